@@ -1,0 +1,1 @@
+"""Run a crowd labelling campaign end to end."""

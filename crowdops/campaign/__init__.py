@@ -1,0 +1,1 @@
+"""The operations of a campaign: post, collect, review, workers, budget, tick."""

@@ -1,0 +1,45 @@
+"""The `crowdops` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crowdops.cli import masks, poses
+from crowdops.cli.common import note
+from crowdops.errors import CrowdopsError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
+for module in (poses, masks):
+    app.add_typer(module.commands)
+
+
+@app.callback()
+def choose_campaign(
+    context: typer.Context,
+    campaign: Annotated[
+        Path, typer.Option("-C", "--campaign", metavar="DIR", help="The campaign's folder.")
+    ] = Path(),
+) -> None:
+    """Run a crowd labelling campaign: post, review, pay, report, clean masks and fuse poses."""
+    context.obj = campaign
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command and return its exit code."""
+    try:
+        typer.main.get_command(app).main(arguments, prog_name="crowdops")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except CrowdopsError as error:
+        note(f"error: {error}")
+        return error.exit_code
+    except OSError as error:
+        note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        return 1
+    return 0
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

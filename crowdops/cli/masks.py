@@ -1,0 +1,5 @@
+"""Commands for masks."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for poses."""
+
+import typer
+
+commands = typer.Typer()

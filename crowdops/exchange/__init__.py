@@ -1,0 +1,1 @@
+"""Our own marketplace: MTurk's rules over its own tables."""

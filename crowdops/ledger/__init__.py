@@ -1,0 +1,1 @@
+"""The campaign's database: tables, money, the outbox and queries."""

@@ -1,0 +1,1 @@
+"""The Marketplace protocol and its adapters."""

@@ -1,0 +1,1 @@
+"""Depth, potentials, the graph cut and learning. Arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Boxes, symmetry, consensus and ICP. Arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Figures and charts for the report, from plain pandas tables."""

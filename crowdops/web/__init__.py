@@ -1,0 +1,1 @@
+"""HTTP only: the workers' site and the Requester API."""
