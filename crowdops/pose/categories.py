@@ -1,0 +1,44 @@
+"""What consensus knows about each kind of object."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Symmetry = Literal["none", "round", "flip"]
+Axis = Literal["x", "y", "z", "all"]
+
+
+@dataclass(frozen=True)
+class Category:
+    """Two answers agree when their box IoU is over `min_iou` and their angle under `max_angle` degrees."""
+
+    min_iou: float = 0.5
+    max_angle: float = 90.0
+    symmetry: Symmetry = "none"
+    axis: Axis = "y"
+
+
+THICK = Category()
+ROUND = Category(symmetry="round")
+THIN = Category(min_iou=0.15, max_angle=30.0)
+
+BUILT_IN: Mapping[str, Category] = {
+    "bottle": ROUND,
+    "bowl": ROUND,
+    "cup": ROUND,
+    "knife": THIN,
+    "spoon": THIN,
+    "fork": THIN,
+    "phone": THIN,
+}
+
+
+def category_name(text: str) -> str:
+    """The one spelling of a category: `Cell_Phone`, `cell phone` and `phone` are all `phone`."""
+    name = " ".join(text.casefold().replace("_", " ").replace("-", " ").split())
+    return "phone" if name in ("cell phone", "cellphone") else name
+
+
+def find_category(name: str, categories: Mapping[str, Category] = BUILT_IN) -> Category:
+    """An unknown category is thick and has no symmetry."""
+    return categories.get(category_name(name), THICK)
