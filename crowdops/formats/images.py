@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from crowdops.errors import BadFileError, Problem
 
@@ -38,7 +38,7 @@ def open_image(source: Source) -> Iterator[Image.Image]:
             yield image
     except Image.DecompressionBombError as error:
         raise fault(too_large) from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise fault("is not an image in a known format, such as PNG or JPEG") from error
     except (OSError, SyntaxError, ValueError) as error:
         raise fault(f"cannot be read: {getattr(error, 'strerror', None) or error}") from error
