@@ -43,7 +43,7 @@ class ConsensusSettings(Settings):
 
     rule: Literal["fusion", "thesis"] = Field(
         default="fusion",
-        description="`fusion` weighs and fuses the answers; `thesis` picks one of the first pair that agrees.",
+        description="`fusion` weighs and fuses the answers; `thesis` picks one from a pair that agrees.",
     )
     max_answers: int = Field(
         default=9,
