@@ -1,0 +1,102 @@
+"""Fitting a model to objects whose true masks are known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from crowdops.mask.cut import best_labels
+from crowdops.mask.grid import blur, sigmoid
+from crowdops.mask.mix import fit_mix
+from crowdops.mask.model import Model, mixed, signs_of_quality, terms_of, to_pixels, unary_maps
+from crowdops.mask.patch import NOTHING, Array, Patch
+from crowdops.mask.shapes import Shapes
+from crowdops.mask.ssvm import Case, Mapper, fit_weights
+from crowdops.mask.view import View
+
+PASSES = 1
+SAMPLES = 200_000
+MAX_CUTS = 120
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    patch: Patch
+    ignored: Patch = NOTHING
+
+    def score(self, patch: Patch) -> float:
+        return patch.without(self.ignored).iou(self.patch) if self.ignored.area else patch.iou(self.patch)
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    item: str
+    view: View
+    truth: Truth
+
+    @cached_property
+    def coverage(self) -> Array:
+        return self.view.grid.coverage(self.truth.patch)
+
+    @cached_property
+    def counted(self) -> Array:
+        return self.view.grid.coverage(self.truth.ignored) < 0.5
+
+
+def learn(
+    examples: Sequence[Example],
+    evidence: frozenset[str],
+    potentials: tuple[str, ...],
+    shapes: Shapes,
+    passes: int = PASSES,
+    mapper: Mapper = map,
+) -> Model:
+    """With no passes, the energy is linear in the potentials themselves, as in the paper."""
+    random = np.random.default_rng(0)
+    views = list(dict.fromkeys(view for each in examples for view in (each.view, *each.view.neighbours)))
+    for view in views:
+        view.belief = view.first_belief
+    mixes = []
+    unaries = {view: unary_maps(view, potentials) for view in views}
+    for turn in range(passes):
+        maps = {view: unary_maps(view, potentials) for view in views} if turn else unaries
+        samples = [_sample(each, maps[each.view], SAMPLES // len(examples), random) for each in examples]
+        inputs, truths = zip(*samples, strict=True)
+        mixes.append(fit_mix(np.concatenate(inputs), np.concatenate(truths), random))
+        unaries = {view: mixed(maps.pop(view), mixes[-1]) for view in views}
+        for view in views:
+            view.belief = sigmoid(unaries[view][0])
+    cases = [
+        Case(terms_of(each.view, unaries[each.view], potentials), each.coverage > 0.5, each.counted)
+        for each in examples
+    ]
+    weights = fit_weights([cases[index] for index in random.permutation(len(cases))[:MAX_CUTS]], mapper)
+    return Model(
+        evidence, potentials, tuple(mixes), weights, _fit_confidence(examples, cases, weights), shapes
+    )
+
+
+def _sample(example: Example, maps: Array, count: int, random: np.random.Generator) -> tuple[Array, Array]:
+    """Cells in proportion to their effect on IoU, with the obvious ones thinned out."""
+    doubt = blur(np.abs(example.coverage - example.view.belief), 2.0)
+    chances = (example.counted * (0.15 + (doubt > 0.03))).ravel()
+    area = float(example.coverage.sum())
+    count = round(count * min(2.0, chances.sum() / (area + 1)))
+    cells = random.choice(len(chances), count, p=chances / chances.sum())
+    return maps.reshape(len(maps), -1).T[cells], example.coverage.ravel()[cells]
+
+
+def _fit_confidence(examples: Sequence[Example], cases: Sequence[Case], weights: Array) -> Array:
+    signs, scores = [], []
+    for example, (terms, _, _) in zip(examples, cases, strict=True):
+        labels = best_labels(gain := terms.gain(weights), terms.costs(weights))
+        signs.append(signs_of_quality(example.view, labels))
+        scores.append(example.truth.score(to_pixels(example.view, labels, gain)))
+    design = np.array(signs)
+    # With few examples, stay near the belief's own estimate.
+    usual = np.array([0, 1, 0, 0, 0, -0.2])
+    change = np.linalg.solve(
+        design.T @ design + 0.05 * np.eye(len(usual)), design.T @ (scores - design @ usual)
+    )
+    return np.asarray(usual + change)

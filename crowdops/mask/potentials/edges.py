@@ -1,0 +1,31 @@
+"""Evidence from the photo's edges near the believed contour."""
+
+import cv2
+import numpy as np
+
+from crowdops.mask.grid import blur, slopes
+from crowdops.mask.patch import Array
+from crowdops.mask.potentials.registry import potential
+from crowdops.mask.view import View
+
+
+@potential(follows_belief=True)
+def edges(view: View) -> list[Array]:
+    """Whether the nearest edge that runs along the contour lies outward of a cell, or inward."""
+    normal_x, normal_y = slopes(blur(view.belief, 2.0))
+    length = cv2.magnitude(normal_x, normal_y) + 1e-3
+    normal_x, normal_y = normal_x / length, normal_y / length
+    xx, xy, yy = view.edge_tensor
+    strength = np.sqrt(np.abs(xx * normal_x**2 + 2 * xy * normal_x * normal_y + yy * normal_y**2))
+    maps = []
+    for sigma in (1.0, 2.5):
+        spread = blur(strength, sigma)
+        along_x, along_y = slopes(spread)
+        maps.append(-2 * sigma * (along_x * normal_x + along_y * normal_y) / (spread + 0.03))
+    return [*maps, np.tanh(8 * spread)]
+
+
+@potential(follows_belief=True)
+def context(view: View) -> list[Array]:
+    """The last pass's belief, and the object's size in the photo."""
+    return [2 * view.belief - 1, view.constant(np.log(view.span / view.grid.zoom / 60).clip(-1.5, 1.5))]
