@@ -2,12 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
 from crowdops.config.base import Settings
-from crowdops.pose.categories import BUILT_IN, THICK, Axis, Category, Symmetry, category_name
+from crowdops.pose.categories import (
+    BUILT_IN,
+    DEFAULT_MAX_ANSWERS,
+    THICK,
+    Axis,
+    Category,
+    RuleName,
+    Symmetry,
+    category_name,
+)
 
 
 class CategorySettings(Settings):
@@ -41,12 +50,12 @@ class CategorySettings(Settings):
 class ConsensusSettings(Settings):
     """How pose answers become labels."""
 
-    rule: Literal["fusion", "thesis"] = Field(
+    rule: RuleName = Field(
         default="fusion",
         description="`fusion` weighs and fuses the answers; `thesis` picks one from a pair that agrees.",
     )
     max_answers: int = Field(
-        default=9,
+        default=DEFAULT_MAX_ANSWERS,
         ge=2,
         le=50,
         description="The most answers to pay for on one item. An item still open then is `unresolved`.",

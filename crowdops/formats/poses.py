@@ -14,7 +14,7 @@ from crowdops.errors import BadFileError, InputError, Problem, raise_if_any
 from crowdops.formats.ids import fold, fold_name, id_text
 from crowdops.formats.jsonl import read_jsonl
 from crowdops.pose.categories import category_name
-from crowdops.pose.poses import Floats, Poses
+from crowdops.pose.poses import Floats, Ints, Poses
 
 Row = Mapping[str, Any]
 
@@ -40,6 +40,12 @@ class PoseTable:
     def take(self, rows: list[int]) -> "PoseTable":
         texts = [[column[row] for row in rows] for column in (self.item, self.worker, self.category)]
         return PoseTable(texts[0], texts[1], texts[2], self.poses[rows], self.iou_2d[rows])
+
+    def find(self, items: list[str]) -> tuple[Ints, Ints]:
+        """The places in `items` of those that this table has, and the first row of each."""
+        firsts = {fold(self.item[row]): row for row in reversed(range(len(self)))}
+        rows = np.array([firsts.get(fold(item), -1) for item in items], np.intp)
+        return np.flatnonzero(rows >= 0), rows[rows >= 0]
 
     def rows(self) -> list[dict[str, Any]]:
         """As they would stand in a file."""

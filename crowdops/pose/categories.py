@@ -6,6 +6,10 @@ from typing import Literal
 
 Symmetry = Literal["none", "round", "flip"]
 Axis = Literal["x", "y", "z", "all"]
+RuleName = Literal["fusion", "thesis"]
+
+# MTurk charges double its fee for a HIT with ten assignments, and lets none grow from nine to ten.
+DEFAULT_MAX_ANSWERS = 9
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,10 @@ def helper(function: Function) -> Function:
     return cast(Function, njit(**OPTIONS, **INLINED)(function))
 
 
+def kernel(function: Function) -> Function:
+    return cast(Function, njit(**OPTIONS, cache=True, nogil=True, fastmath={"contract"})(function))
+
+
 @helper
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
@@ -162,7 +166,7 @@ def face_flux(scratch: Floats, middle: Vector, u: Vector, v: Vector) -> float:
     return polygon_flux(scratch, start, end)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"}, **OPTIONS)
+@kernel
 def overlap_pairs(
     a: Boxes, b: Boxes, every_pair: bool, tolerance: float, scratch: Floats, volumes: Floats, ious: Floats
 ) -> None:
