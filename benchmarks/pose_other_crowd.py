@@ -2,10 +2,9 @@
 
 Errors are Laplace and in metres, and do not grow with distance. Scale follows depth only in part. There are
 hundreds of workers, most of whom do little, each with a bias in depth. Spammers hand in the initial pose, or
-any pose. Flips depend on the item, and go about one axis. `iou_2d` is mostly noise, and sometimes missing.
+any pose. A quarter of the objects are half hidden, and much harder. Flips depend on the item, and go about
+one axis. `iou_2d` is mostly noise, and sometimes missing.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -22,26 +21,20 @@ SIZES = {
 ROUND = ("bottle", "bowl", "cup")
 
 
-@dataclass(frozen=True)
-class Laws:
-    workers: int = 400
-    depth: float = 0.03
-    across: float = 0.006
-    turn: float = 0.13
-    shared_shift: float = 0.013
-    shared_turn: float = 0.2
-    spammers: float = 0.08
-    flips: float = 0.09
+WORKERS = 400
+# Laplace scales, in metres and radians.
+DEPTH, ACROSS, TURN, SHARED_SHIFT, SHARED_TURN = 0.014, 0.012, 0.09, 0.0105, 0.135
+FLIPS = 0.09
+HIDDEN_SHARE, HIDDEN_FACTOR = 0.25, 2.5
 
 
-def other_crowd(items: int, per_item: int, seed: int, laws: Laws) -> tuple[list[dict], list[dict]]:
+def other_crowd(items: int, per_item: int, seed: int) -> tuple[list[dict], list[dict]]:
     """True poses, and `per_item` answers for each item in turn."""
     random = np.random.default_rng(seed)
-    activity = 1 / np.arange(5, laws.workers + 5)
-    skill = random.choice([0.6, 1.0, 1.8], (laws.workers, 2), p=[0.3, 0.45, 0.25])  # position, rotation
-    lean = random.normal(0, laws.depth / 3, laws.workers)
-    spammer = np.zeros(laws.workers, bool)
-    spammer[5 :: round(1 / laws.spammers)] = True
+    activity = 1 / np.arange(5, WORKERS + 5)
+    skill = random.choice([0.6, 1.0, 1.8], (WORKERS, 2), p=[0.3, 0.45, 0.25])  # position, rotation
+    lean = random.normal(0, DEPTH / 3, WORKERS)
+    spammer = np.arange(WORKERS) % 13 == 5
     truth, answers = [], []
     for number in range(items):
         name = random.choice(list(SIZES)).item()
@@ -51,16 +44,17 @@ def other_crowd(items: int, per_item: int, seed: int, laws: Laws) -> tuple[list[
         item = {"item": f"item{number}", "category": name}
         truth.append(item | _pose(center, size, rotation.as_matrix()))
 
-        who = random.choice(laws.workers, per_item, replace=False, p=activity / activity.sum())
+        who = random.choice(WORKERS, per_item, replace=False, p=activity / activity.sum())
+        scale = skill[who] * (HIDDEN_FACTOR if random.random() < HIDDEN_SHARE else 1)
         distance = np.linalg.norm(center)
-        deeper = (random.laplace(0, laws.depth, per_item) * skill[who, 0] + lean[who]) / distance
-        centers = center * (1 + deeper[:, None]).clip(0.2) + random.laplace(0, laws.shared_shift, 3)
-        centers += random.laplace(0, laws.across, (per_item, 3)) * skill[who, :1]
+        deeper = (random.laplace(0, DEPTH, per_item) * scale[:, 0] + lean[who]) / distance
+        centers = center * (1 + deeper[:, None]).clip(0.2) + random.laplace(0, SHARED_SHIFT, 3)
+        centers += random.laplace(0, ACROSS, (per_item, 3)) * scale[:, :1]
         sizes = size * np.exp(0.7 * deeper[:, None] + random.laplace(0, 0.05, (per_item, 3)))
-        wobble = random.laplace(0, laws.turn, (per_item, 3)) * skill[who, 1:] * (1, 1.4, 0.7)
-        flipped = random.random(per_item) < random.beta(0.8, 0.8 / laws.flips - 0.8)
+        wobble = random.laplace(0, TURN, (per_item, 3)) * scale[:, 1:] * (1, 1.4, 0.7)
+        flipped = random.random(per_item) < random.beta(0.8, 0.8 / FLIPS - 0.8)
         spin = random.uniform(0, 2 * np.pi, per_item) * (name in ROUND)
-        turned = Rotation.from_rotvec(random.laplace(0, laws.shared_turn, 3)) * rotation
+        turned = Rotation.from_rotvec(random.laplace(0, SHARED_TURN, 3)) * rotation
         turned *= Rotation.from_rotvec(wobble) * Rotation.from_rotvec(np.outer(flipped, (0, 0, np.pi)))
         matrices = (turned * Rotation.from_rotvec(np.outer(spin, (0, 1, 0)))).as_matrix()
         for turn, worker in enumerate(who):

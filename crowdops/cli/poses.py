@@ -54,9 +54,10 @@ def consensus(
     """Turn several workers' poses into one label an item, and say which items need another answer.
 
     \b
-    crowdops consensus answers.jsonl --out labels.jsonl
-    crowdops consensus answers.jsonl --gold expert.jsonl --out labels.jsonl --json
-    crowdops consensus answers.jsonl --rule thesis --out labels.jsonl
+    Examples:
+      crowdops consensus answers.jsonl --out labels.jsonl
+      crowdops consensus answers.jsonl --gold expert.jsonl --out labels.jsonl --json
+      crowdops consensus answers.jsonl --rule thesis --out labels.jsonl
     """
     from crowdops.formats.poses import read_answers, read_labels
     from crowdops.pipelines.consensus import run_consensus
@@ -102,7 +103,8 @@ def refine(
     """Fit each pose's depth and scale to the masked point cloud, where the depth can be trusted.
 
     \b
-    crowdops refine labels.jsonl --frames frames.jsonl --out refined.jsonl
+    Examples:
+      crowdops refine labels.jsonl --frames frames.jsonl --out refined.jsonl
     """
     from statistics import median
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 from crowdops.formats.poses import PoseTable
-from crowdops.pose.categories import find_category
+from crowdops.pipelines.consensus import Consensus, run_consensus
+from crowdops.pose.categories import RuleName, find_category
 from crowdops.pose.poses import Floats, Ints, Poses, lengths
 from crowdops.pose.shapes import TYPICAL_SIZES
 from crowdops.pose.symmetry import FLIPS, degrees, multiply, to_matrices, to_quaternions
@@ -27,7 +28,7 @@ CATEGORY_SHARES = {
 # and rotation in radians about each axis.
 DEPTH, ACROSS, SIZE, TURN = 0.04, 0.016, 0.06, 0.18
 # The same, for the error that all workers share on an item.
-SHARED_DEPTH, SHARED_ACROSS, SHARED_TURN = 0.048, 0.008, 0.31
+SHARED_DEPTH, SHARED_ACROSS, SHARED_TURN = 0.048, 0.008, 0.32
 CARELESS_FACTOR = 4.0
 
 
@@ -38,7 +39,7 @@ class PoseCrowd:
         self.random = random = np.random.default_rng(seed)
         self.workers = [f"W{number:04}" for number in range(workers)]
         self.skill = random.lognormal(0, 0.35, workers)
-        self.careless_rate = np.where(random.random(workers) < 0.12, random.uniform(0.3, 0.7, workers), 0.02)
+        self.careless_rate = np.where(np.arange(workers) % 8 == 5, random.uniform(0.3, 0.7, workers), 0.02)
         self.flip_rate = random.beta(2, 34, workers)
         self.activity = random.lognormal(0, 0.8, workers)
 
@@ -78,6 +79,22 @@ class PoseCrowd:
         items = len(self.truth)
         queue = self.random.exponential(size=(items, len(self.workers))) / self.activity
         return self.answer(np.repeat(np.arange(items), per_item), queue.argsort(axis=1)[:, :per_item].ravel())
+
+
+def collect(pool: PoseTable, rule: RuleName) -> Consensus:
+    """Run a campaign on a pool with equally many answers for each item in turn.
+
+    It starts from two answers an item, and draws one more for each item that needs one, until none does.
+    """
+    items = len(set(pool.item))
+    per_item, drawn = len(pool) // items, np.full(items, 2)
+    while True:
+        rows = np.flatnonzero(np.arange(per_item) < drawn[:, None]).tolist()
+        result = run_consensus(pool.take(rows), rule=rule, max_answers=per_item)
+        wanted = np.array([item.status == "needs_more" for item in result.items])
+        if not wanted.any():
+            return result
+        drawn += wanted
 
 
 def _disturbed(

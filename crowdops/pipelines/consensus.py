@@ -62,7 +62,7 @@ class WorkerResult:
     worker: str
     answers: int
     reliability: float
-    """The chance of an answer that is neither careless nor flipped (fusion), or that agrees (thesis)."""
+    """From 0 to 1: the chance that their next answer is a good one (fusion), or agrees (thesis)."""
     noise: float | None
     """Fusion only: the size of this worker's errors, where a typical worker's is 1."""
 

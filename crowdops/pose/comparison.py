@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crowdops.pose.answers import Answers, runs, sums
-from crowdops.pose.noise import CARELESS, FLIPPED, TAIL, TURN, VARIANCES, Noise
+from crowdops.pose.noise import ALONG, CARELESS, FLIPPED, TAIL, TURN, VARIANCES, Noise
 from crowdops.pose.poses import Floats, Ints, Poses, dots, lengths
 from crowdops.pose.symmetry import FLIPS, Symmetries, between
 
@@ -13,7 +13,7 @@ from crowdops.pose.symmetry import FLIPS, Symmetries, between
 MAX_ANCHORS = 10
 # A careless answer's position has this many times a typical one's variance. Its rotation is anything.
 CARELESS_SPREAD = 40.0
-# The chance that an otherwise careful answer has a rotation that means nothing.
+# The chance that an otherwise careful answer has a rotation that means nothing; and the same for its depth.
 LOST = 0.02
 # Squared differences below these are rounding. They keep a crowd of identical answers from dividing by zero.
 FLOORS = np.array([[1e-4**2], [1e-4**2], [1e-3**2]])
@@ -48,8 +48,10 @@ class Fits:
     """The likelihood if the answer is careful, over that if it is careless."""
     careless_density: Floats
     """The logarithm of the latter."""
+    placed: Floats
+    """The chance that a careful answer's depth is not lost."""
     oriented: Floats
-    """The chance that a careful answer's rotation is not lost."""
+    """The same for its rotation."""
     weights: Floats
     """(3, N): Student's weights, near 1 for a usual difference and near 0 for a wild one."""
 
@@ -65,15 +67,23 @@ def fits(squares: Floats, variances: Floats, typical: Floats, freedom: Floats, f
 
     def log_density(spread: Floats, rows: slice) -> tuple[Floats, Floats]:
         stretch = 1 + squares[rows] / (TAIL * spread)
-        logs = freedom[rows] * np.log(spread) + (TAIL + freedom[rows]) * np.log(stretch)
+        # Single precision is plenty, and its logarithm is several times as fast.
+        width, tail = np.log(spread, dtype=np.float32), np.log(stretch, dtype=np.float32)
+        logs = freedom[rows] * (width + tail) + TAIL * tail
         return -0.5 * logs, stretch
 
     careful, stretch = log_density(variances, VARIANCES)
-    careless = log_density(CARELESS_SPREAD * typical[:TURN], slice(0, TURN))[0].sum(axis=0)
+    careless = log_density(CARELESS_SPREAD * typical[:TURN], slice(0, TURN))[0]
+    depth_odds, across_odds = np.exp((careful[:TURN] - careless).clip(-40, 40))
     # Against a uniform rotation: the volume of all rotations (8 pi^2) or axes (4 pi), times t's constant.
     turn_odds = np.where(freedom[TURN] > 2, 5.4, 2.0) * flip_chance * np.exp(careful[TURN])
-    odds = np.exp((careful[:TURN].sum(axis=0) - careless).clip(-60, 60)) * (turn_odds + LOST)
-    return Fits(odds, careless, turn_odds / (turn_odds + LOST), (1 + freedom / TAIL) / stretch)
+    return Fits(
+        odds=(depth_odds + LOST) * across_odds * (turn_odds + LOST),
+        careless_density=careless.sum(axis=0),
+        placed=depth_odds / (depth_odds + LOST),
+        oriented=turn_odds / (turn_odds + LOST),
+        weights=(1 + freedom / TAIL) / stretch,
+    )
 
 
 def vote_on_flips(answers: Answers, noise: Noise, flip: Ints, trust: Floats) -> Floats:
@@ -84,7 +94,8 @@ def vote_on_flips(answers: Answers, noise: Noise, flip: Ints, trust: Floats) -> 
     chances = np.where(looks == 0, 1 - rate, rate * noise.flip_shares[looks, answers.kind[answers.item]])
     scores = answers.total(np.log(trust * chances + (1 - trust) / 4))
     votes: Floats = np.exp(scores - scores.max(axis=0)) * (symmetries.looks == FLIPS)
-    return votes / votes.sum(axis=0, keepdims=True)
+    votes /= votes.sum(axis=0)
+    return votes
 
 
 class Comparison:
@@ -167,6 +178,7 @@ class Comparison:
         # n answers make n(n-1)/2 pairs, but hold only n-1 independent differences.
         counts = self.answers.counts[self.item]
         weight = careful * np.maximum(2 / counts, 1 / MAX_ANCHORS) / (ends[0] + ends[1]) / 2
+        weight[ALONG] *= pairs.placed
         weight[TURN] *= pairs.oriented
         slope = weight * (pairs.weights * self.squares / (ends[0] + ends[1]) - self.freedom)
         curvature = weight * self.freedom * TAIL / (TAIL + self.freedom + 2)

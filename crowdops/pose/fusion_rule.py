@@ -6,12 +6,14 @@ import numpy as np
 
 from crowdops.pose.answers import Answers, Verdicts
 from crowdops.pose.comparison import FLOORS, Comparison, Viewpoints, fits, freedoms, vote_on_flips
-from crowdops.pose.noise import ACROSS, ALONG, TAIL, TURN, Noise
+from crowdops.pose.noise import ACROSS, ALONG, TAIL, TURN, Noise, chance_within
 from crowdops.pose.poses import Bools, Floats, Poses, lengths
 from crowdops.pose.symmetry import FLIPS, between, multiply, to_matrices
 
 ROUNDS = 6
 MIN_CONFIDENCE = 0.5
+# The answers near the result must be this share of all, and this many times those that are flipped.
+MIN_SUPPORT, MIN_MAJORITY = 0.4, 1.5
 # One more answer is bought while it is expected to cut the error by this share of the category's tolerance,
 # times the answers that the item already has. The rising price keeps hopeless items from draining the budget.
 PRICE = 0.017
@@ -34,8 +36,8 @@ class Mean:
     """The chance that the truth is in another mode: flipped, or with the answers that were set aside."""
     careful: Floats
     flipped: Bools
-    depth_offsets: Floats
-    """Of each answer from the mean along the ray, as a share of the distance."""
+    offsets: Floats
+    """(3, answers): from the mean, in the units of `Noise`. Only the offset along the ray has a sign."""
 
 
 def fuse(answers: Answers, max_answers: int) -> Verdicts:
@@ -43,7 +45,7 @@ def fuse(answers: Answers, max_answers: int) -> Verdicts:
     comparison = Comparison(answers)
     noise, anchors = comparison.learn()
     mean = _robust_mean(answers, noise, anchors, comparison.views)
-    size, size_variance = _mean_size(answers, noise, mean)
+    size, size_variance = _mean_size(answers, noise, mean, comparison.views)
     poses = Poses(mean.center, size, to_matrices(mean.quaternion))
 
     min_iou, max_angle = answers.thresholds
@@ -61,18 +63,32 @@ def fuse(answers: Answers, max_answers: int) -> Verdicts:
     after = errors(1 / (1 / mean.variances + 1 / noise.typical_variances(with_item=True)))
     gain = (now - after).sum(axis=0) + DOUBT * mean.doubt
     size_error = np.sqrt(size_variance) / -np.log(np.maximum(min_iou, 1e-9))
-    confidence = (1 - mean.doubt) * _within_tolerance(np.vstack([now, size_error])).prod(axis=0)
+    confidence = (1 - mean.doubt) * chance_within(np.vstack([now, size_error])).prod(axis=0)
     used = mean.careful > 0.5
-    supported = answers.total(used) >= 2
+    flipped = mean.flipped & used
+    support = answers.total(used & _near(answers, mean, size, comparison.views))
+    supported = (support >= np.maximum(2, MIN_SUPPORT * answers.counts)) & (
+        support >= MIN_MAJORITY * answers.total(flipped)
+    )
     finished = (gain < PRICE * answers.counts) | (answers.counts >= max_answers)
     agreed = supported & finished & (confidence >= MIN_CONFIDENCE)
-    return Verdicts(agreed, poses, confidence * supported, used, mean.flipped & used, *noise.workers())
+    return Verdicts(agreed, poses, confidence * supported, used, flipped, *noise.workers())
 
 
-def _within_tolerance(errors: Floats) -> Floats:
-    """By the tail of Student's t in two dimensions."""
-    chance: Floats = 1 - (1 + 2 / (TAIL * np.maximum(errors, 1e-9) ** 2)) ** (-TAIL / 2)
-    return chance
+def _near(answers: Answers, mean: Mean, size: Floats, views: Viewpoints) -> Bools:
+    """Which answers are plainly of the same object, the same way up.
+
+    These limits are loose, but they are not learnt: a crowd that is all noise must not seem to agree.
+    """
+    item, diagonal = answers.item, lengths(size) / views.distance
+    angle = np.radians(
+        np.where(answers.symmetries.spin > 0, 60, 75)
+    )  # an axis alone lines up by luck more often
+    limits = np.array([np.maximum(diagonal, 0.25), 0.6 * diagonal, 2 * np.sin(angle / 2)])
+    scale = np.log(answers.poses.size / size[item]).mean(axis=1)
+    within: Bools = np.logical_and.reduce(np.abs(mean.offsets) < limits.take(item, axis=1))
+    within &= ~mean.flipped & (np.abs(scale) < np.log(1.5))
+    return within
 
 
 def _robust_mean(answers: Answers, noise: Noise, anchors: Floats, views: Viewpoints) -> Mean:
@@ -85,6 +101,8 @@ def _robust_mean(answers: Answers, noise: Noise, anchors: Floats, views: Viewpoi
     careless_rate, flip_rate = noise.rates
     variances = own[:, start]
     flip_chance = np.full(len(item), 0.5)
+    # An answer this far to the side is of something else, however well it is turned.
+    beside = ((lengths(answers.poses.size[start]) / views.distance) ** 2)[item]
     tilt = np.exp(TILT * noise.iou_lead)
     for _ in range(ROUNDS):
         along, across = views.split(answers.poses.center - center[item], item)
@@ -94,11 +112,13 @@ def _robust_mean(answers: Answers, noise: Noise, anchors: Floats, views: Viewpoi
         squares = np.array([along**2, (across**2).sum(axis=0), 4 * (rest[1:] ** 2).sum(axis=0)]) + FLOORS
         fit = fits(squares, own + variances.take(item, axis=1), typical, freedom, flip_chance)
         careful = 1 - careless_rate / ((1 - careless_rate) * fit.odds + careless_rate)
+        careful[(squares[ACROSS] > beside) & (fit.weights[ACROSS] < 0.5)] *= 1e-3
         votes = vote_on_flips(answers, noise, flip, careful * fit.oriented)
         way_up = votes.argmax(axis=0)
         flipped = np.take_along_axis(symmetries.looks, (flip ^ way_up[item])[None], axis=0)[0] > 0
         flip_chance = np.where(flipped, flip_rate / 2, 1 - flip_rate)
         weights = careful * fit.weights / own
+        weights[ALONG] *= fit.placed
         weights[TURN] *= fit.oriented
         weights += 1e-12
         variances = 1 / answers.total(weights)
@@ -108,20 +128,29 @@ def _robust_mean(answers: Answers, noise: Noise, anchors: Floats, views: Viewpoi
         center = center + (shift[:, None] * views.ray + sideways.T) * views.distance[:, None]
         step = answers.total(weights[TURN] * rest)
         quaternion = multiply(multiply(quaternion, step / lengths(step.T)), 1.0 * (way_up == FLIPS))
-    follows = careful * fit.oriented * (fit.weights.min(axis=0) > WILD)
+    follows = careful * fit.placed * fit.oriented * (fit.weights.min(axis=0) > WILD)
     rivals = answers.total(anchors * (follows < 0.5))
     doubt = 1 - votes.max(axis=0) * (1 - rivals.clip(0, 1))
-    return Mean(center, quaternion, variances, doubt, careful, flipped, along - shift[item])
+    return Mean(
+        center,
+        quaternion,
+        variances,
+        doubt,
+        careful,
+        flipped,
+        np.vstack([along - shift[item], np.sqrt(squares[ACROSS:])]),
+    )
 
 
-def _mean_size(answers: Answers, noise: Noise, mean: Mean) -> tuple[Floats, Floats]:
+def _mean_size(answers: Answers, noise: Noise, mean: Mean, views: Viewpoints) -> tuple[Floats, Floats]:
     """Each item's size, and the variance of the logarithm of its volume.
 
     Someone who puts the object too far away makes it as much too large. How strongly this crowd does so is
     measured, and each size is brought to the agreed depth before it is averaged.
     """
     item, logs = answers.item, np.log(answers.poses.size.T)
-    farther = np.log1p(mean.depth_offsets.clip(-0.9, 9))
+    rebase = views.distance / np.maximum(lengths(mean.center), views.distance / 2)
+    farther = np.log1p((mean.offsets[ALONG] * rebase[item]).clip(-0.9, 9))
     trust = (mean.careful + 1e-9) / noise.variances[ALONG]
     trust /= answers.total(trust)[item]
 

@@ -23,13 +23,19 @@ def iou_engine(name: EngineName) -> PairIou:
             f"pytorch3d cannot be imported ({error}). Install it, or leave out --iou to use the exact IoU."
         ) from error
 
+    cube = torch.tensor(UNIT_CORNERS[None], dtype=torch.float32)
+
+    def against_cube(corners: Floats) -> float:
+        try:
+            return float(box3d_overlap(cube, torch.tensor(corners[None], dtype=torch.float32))[1][0, 0])
+        except ValueError:  # it refuses a box that is tiny or huge beside the cube, and those hardly overlap
+            return 0.0
+
     def with_pytorch3d(a: Poses, b: Poses) -> Floats:
         # pytorch3d has fixed tolerances, and refuses a knife in metres. An affine map keeps the IoU,
         # so each pair is moved to where its first box is the unit cube.
         moved = (b.corners() - a.center[:, None]) @ a.rotation / a.size[:, None]
-        cube = torch.tensor(UNIT_CORNERS[None], dtype=torch.float32)
-        # Its checks are off, since these are known to be boxes: no face is under an area of -1.
-        return np.array(box3d_overlap(cube, torch.tensor(moved, dtype=torch.float32))[1][0].tolist())
+        return np.array([against_cube(corners) for corners in moved])
 
     return with_pytorch3d
 

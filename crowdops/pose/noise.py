@@ -102,9 +102,20 @@ class Noise:
             slope[effect.traits] -= curvature[effect.traits] * moves
 
     def workers(self) -> tuple[Floats, Floats]:
-        """Each worker's chance of an answer neither careless nor flipped, and their relative error."""
+        """Each worker's reliability, and the size of their errors where a typical worker's is 1.
+
+        Reliability is the chance of an answer that is not careless, not flipped, and within twice the
+        usual error of a typical worker.
+        """
         careless, flipped = _chance((TYPICAL + self.crowd.values)[ODDS] + self.habits.values)
-        return (1 - careless) * (1 - flipped), np.exp(self.skill.values[0] / 2)
+        relative = np.exp(self.skill.values[0] / 2)
+        return (1 - careless) * (1 - flipped) * chance_within(relative / 2), relative
+
+
+def chance_within(errors: Floats) -> Floats:
+    """That an error of this usual size is under 1, by the tail of Student's t in two dimensions."""
+    chance: Floats = 1 - (1 + 2 / (TAIL * np.maximum(errors, 1e-9) ** 2)) ** (-TAIL / 2)
+    return chance
 
 
 def _chance(log_odds: Floats) -> Floats:
