@@ -89,7 +89,9 @@ def score_labels(
 ) -> list[Score]:
     """Each method's labels on each category of the truth, then on all of it."""
     errors = {method: label_errors(labels, truth, categories) for method, labels in methods.items()}
-    shared = ~np.isnan(sum(errors.values(), np.zeros(len(truth))))[0]
+    has_label = {method: ~np.isnan(error[0]) for method, error in errors.items()}
+    # A method with no labels at all, such as the thesis's rule on two answers, must not blank the others.
+    shared = np.all([found for found in has_label.values() if found.any()], axis=0)
     names = np.array(truth.category, object)
     for labels in methods.values():
         places, rows = labels.find(truth.item)
@@ -98,8 +100,8 @@ def score_labels(
     scores = []
     for name, members in (groups | {EVERY_CATEGORY: np.ones(len(truth), bool)}).items():
         for method, error in errors.items():
-            compared = error[:, members & shared]
+            compared = error[:, members & shared & has_label[method]]
             means = compared.mean(axis=1).round(3).tolist() if compared.size else (None, None)
-            labelled = int((~np.isnan(error[0, members])).sum())
+            labelled = int(has_label[method][members].sum())
             scores.append(Score(name, method, int(members.sum()), labelled, compared.shape[1], *means))
     return scores

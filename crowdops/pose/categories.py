@@ -1,5 +1,6 @@
 """What consensus knows about each kind of object."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -39,7 +40,8 @@ BUILT_IN: Mapping[str, Category] = {
 
 def category_name(text: str) -> str:
     """The one spelling of a category: `Cell_Phone`, `cell phone` and `phone` are all `phone`."""
-    name = " ".join(text.casefold().replace("_", " ").replace("-", " ").split())
+    text = unicodedata.normalize("NFKC", text).casefold()
+    name = " ".join(text.replace("_", " ").replace("-", " ").split())
     return "phone" if name in ("cell phone", "cellphone") else name
 
 

@@ -21,6 +21,7 @@ DRAWN_PIXELS = 64
 MAX_DRAWINGS, STEPS = 8, 3
 # The fit has settled once a drawing's steps move no corner by more than this share of the diagonal.
 SETTLED = 0.015
+MIN_OVERLAP = 0.3
 # How hard each step is held back, against the weight of all the points. It stills what they leave free.
 DAMPING = 1e-3
 # A fit is thrown away if it changes the object's size in the photo by more than this factor,
@@ -92,7 +93,8 @@ class Scene:
         start = Placement(pose.center[0], pose.size[0], pose.rotation[0])
         shape = mesh or unit_mesh("")
         drawing = self._draw(start, shape)
-        points, measured, _ = self._pair(start, drawing)
+        onto = self._onto_mask(start, drawing)
+        points, measured, _ = self._pair(onto, drawing)
         ratios = measured[:, 2] / points[:, 2]
         try:
             fitted = self._settle(
@@ -102,11 +104,24 @@ class Scene:
             if mesh:
                 raise
             # All that is known of the shape is that it lies in its box, and touches it.
-            fitted = start.slid(np.quantile(ratios, 0.05))
+            fitted = onto.slid(np.quantile(ratios, 0.05))
         if not whole_pose:
             on_ray = start.slid(lengths(fitted.center) / lengths(start.center))
             fitted = replace(on_ray, size=fitted.size)
         return Poses(fitted.center[None], fitted.size[None], fitted.rotation[None])
+
+    def _onto_mask(self, start: Placement, drawing: Drawing) -> Placement:
+        """A thin object can be nearly right and still miss its mask. It is moved over, if it is near."""
+        points = start.place(drawing.points)
+        _, rows, columns = self._pixels(points)
+        if self.mask[rows, columns].sum() >= MIN_OVERLAP * min(len(points), self.mask.sum()):
+            return start
+        middle = points.mean(axis=0)
+        pixel = np.argwhere(self.mask).mean(axis=0)[None, ::-1]
+        shift = back_project(pixel, middle[2:], self.intrinsics)[0] - middle
+        return (
+            replace(start, center=start.center + shift) if lengths(shift) < lengths(start.size) / 4 else start
+        )
 
     def _settle(self, start: Placement, drawing: Drawing, mesh: Mesh, max_gap: float) -> Placement:
         now = start

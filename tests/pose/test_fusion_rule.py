@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from scipy.stats import spearmanr
 
@@ -7,7 +9,8 @@ from crowdops.demo.pose_crowd import PoseCrowd, collect
 from crowdops.formats.poses import answer_table, label_table
 from crowdops.pipelines.consensus import run_consensus
 from crowdops.pipelines.pose_evaluation import agreed_labels, label_errors, score_labels
-from crowdops.pose.categories import Category
+from crowdops.pose.categories import ROUND, THICK, Category
+from crowdops.pose.poses import Poses
 from tests.pose.helpers import CENTER, CUP, answer, settle, turn
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -125,3 +128,23 @@ def test_on_the_simulated_crowd_it_halves_the_cost_with_no_larger_error():
     assert new["agreed"] >= 0.95 * 1500
     assert fusion.translation_cm <= thesis.translation_cm
     assert fusion.rotation_degrees <= thesis.rotation_degrees
+
+
+lengths = st.sampled_from([1e-9, 1e-3, 0.1, 1, 1e3, 1e9])
+odd_answers = st.builds(
+    lambda center, size, **rest: answer(**rest) | {"center": center, "size": size},
+    center=st.lists(st.just(0) | lengths | lengths.map(lambda x: -x), min_size=3, max_size=3),
+    size=st.lists(lengths, min_size=3, max_size=3),
+    worker=st.sampled_from("ABCDE"),
+    item=st.sampled_from("ab"),
+    rotation=st.sampled_from([np.eye(3), np.diag([1, -1, -1]), turn(x=90), turn(z=90), turn(40, 50, 60)]),
+    iou_2d=st.sampled_from([None, 0, 1]),
+)
+
+
+@settings(deadline=None, max_examples=60)
+@given(st.lists(odd_answers, min_size=1, max_size=8), st.sampled_from([THICK, ROUND, Category(min_iou=0)]))
+def test_whatever_the_answers_the_result_is_a_pose_and_a_probability(rows, category):
+    for result in run_consensus(answer_table(rows), categories={"cup": category}).items:
+        assert Poses(*(np.array([value]) for value in result.pose.values())).faults() == {}
+        assert 0 <= result.confidence <= 1

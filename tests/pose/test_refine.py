@@ -112,3 +112,12 @@ def test_items_that_consensus_left_open_pass_through(refine):
 def test_a_missing_frame_or_mesh_is_reported_by_line(refine):
     assert "p.jsonl, line 2: item 'b' is not in" in refine([answer("A"), answer("A", item="b")]).err
     assert "m.jsonl, line 1: " in refine([answer("A")], mesh="gone.obj").err
+
+
+def test_a_thin_object_that_just_misses_its_mask_is_still_fitted(refine):
+    size = np.array([0.012, 0.2, 0.01])
+    depth, mask = box_scene(CENTER, size, ROTATION)
+    beside = np.cross(RAY, ROTATION[:, 1]) * 0.025
+    start = answer("A", CENTER * 0.07 + beside, ROTATION) | {"size": (size * 1.07).tolist()}
+    (row,) = refine([start], depth=depth, mask=mask)
+    assert np.linalg.norm(row["center"]) == pytest.approx(np.linalg.norm(CENTER), abs=0.004)
