@@ -48,6 +48,11 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 
 @helper
+def rolled(v: Vector) -> Vector:
+    return v[1], v[2], v[0]
+
+
+@helper
 def scaled(v: Vector, times: float) -> Vector:
     return times * v[0], times * v[1], times * v[2]
 
@@ -166,6 +171,25 @@ def face_flux(scratch: Floats, middle: Vector, u: Vector, v: Vector) -> float:
     return polygon_flux(scratch, start, end)
 
 
+@helper
+def apart(middle: Vector, u: Vector, v: Vector, w: Vector) -> bool:
+    """Whether one of the fifteen separating axes lies between the cube and the box middle +- u +- v +- w."""
+    for _ in range(3):
+        found = abs(middle[0]) >= 1.0 + abs(u[0]) + abs(v[0]) + abs(w[0])
+        normal = cross(u, v)
+        found |= abs(dot(normal, middle)) > abs(normal[0]) + abs(normal[1]) + abs(normal[2]) + abs(
+            dot(normal, w)
+        )
+        for _ in range(3):  # across the cube's x and each edge of the box
+            reach = abs(u[1]) + abs(u[2]) + abs(cross(u, v)[0]) + abs(cross(u, w)[0])
+            found |= abs(cross(u, middle)[0]) > reach
+            u, v, w = v, w, u
+        if found:
+            return True
+        middle, u, v, w = rolled(middle), rolled(v), rolled(w), rolled(u)
+    return False
+
+
 @kernel
 def overlap_pairs(
     a: Boxes, b: Boxes, every_pair: bool, tolerance: float, scratch: Floats, volumes: Floats, ious: Floats
@@ -192,11 +216,7 @@ def overlap_pairs(
         u, v, w = in_frame(rows, scale, u), in_frame(rows, scale, v), in_frame(rows, scale, w)
         volume_b = 8.0 * abs(dot(u, cross(v, w)))
         shared = 0.0
-        if (
-            (abs(middle[0]) - 1.0 < abs(u[0]) + abs(v[0]) + abs(w[0]))
-            & (abs(middle[1]) - 1.0 < abs(u[1]) + abs(v[1]) + abs(w[1]))
-            & (abs(middle[2]) - 1.0 < abs(u[2]) + abs(v[2]) + abs(w[2]))
-        ):
+        if not apart(middle, u, v, w):
             for _ in range(3):
                 for side in (1.0, -1.0):
                     shared += side * face_flux(scratch, moved(middle, w, side), u, v)

@@ -98,7 +98,7 @@ class Scene:
         ratios = measured[:, 2] / points[:, 2]
         try:
             fitted = self._settle(
-                start.slid(np.median(ratios)), drawing, shape, MAX_GAP if mesh else BOXLIKE_GAP
+                onto.slid(np.median(ratios)), drawing, shape, MAX_GAP if mesh else BOXLIKE_GAP
             )
         except NoFitError:
             if mesh:

@@ -66,7 +66,8 @@ def test_random_pairs_match_an_independent_method():
         for seed in (1, 2)
     )
     shared = np.array([volume_by_qhull([x[i] for x in a], [x[i] for x in b]) for i in range(60)])
-    assert (shared > 0).sum() > 40
+    assert 40 < (shared > 0).sum() < 60
+    assert ((box_iou(*a, *b) == 0) == (shared == 0)).all()
     assert box_iou(*a, *b) == pytest.approx(shared / (a[1].prod(1) + b[1].prod(1) - shared), abs=1e-10)
 
 
