@@ -12,6 +12,10 @@ def now() -> int:
     return int(time.time())
 
 
+def sleep(seconds: float) -> None:
+    time.sleep(seconds)
+
+
 def format_time(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%d %H:%M UTC")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PROBLEMS_SHOWN = 30
+REPEATS_SHOWN = 10
 
 
 class CrowdopsError(Exception):
@@ -40,10 +41,19 @@ class BadFileError(InputError):
         self.problems = problems
 
     def __str__(self) -> str:
-        lines = [str(problem) for problem in self.problems[:PROBLEMS_SHOWN]]
-        if len(self.problems) > PROBLEMS_SHOWN:
-            lines.append(f"... and {len(self.problems) - PROBLEMS_SHOWN} more")
+        alike: dict[tuple[str, str], list[Problem]] = {}
+        for problem in self.problems:
+            alike.setdefault((str(problem.source), problem.cause), []).append(problem)
+        lines = [f"{first}{_also(others)}" for first, *others in list(alike.values())[:PROBLEMS_SHOWN]]
+        if len(alike) > PROBLEMS_SHOWN:
+            lines.append(f"... and {len(alike) - PROBLEMS_SHOWN} more")
         return "\n".join(lines)
+
+
+def _also(problems: list[Problem]) -> str:
+    places = [f"line {problem.line}" for problem in problems if problem.line]
+    rest = f" and {len(places) - REPEATS_SHOWN} more" if len(places) > REPEATS_SHOWN else ""
+    return f" (also {', '.join(places[:REPEATS_SHOWN])}{rest})" if places else ""
 
 
 def raise_if_any(problems: Iterable[Problem]) -> None:
