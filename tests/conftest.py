@@ -6,6 +6,8 @@ import pytest
 
 from crowdops.cli.main import run
 
+pytest_plugins = ["tests.support.fixtures"]
+
 # No test may reach a real cloud account, whatever the machine has set up.
 for name in [name for name in os.environ if name.startswith("AWS_")]:
     del os.environ[name]

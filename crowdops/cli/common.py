@@ -6,11 +6,14 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from crowdops.errors import CrowdopsError, InputError
+
+if TYPE_CHECKING:
+    from crowdops.campaign.session import Campaign
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
@@ -68,6 +71,45 @@ def confirm(question: str, yes: bool) -> None:
         raise CrowdopsError("Nothing was done.")
 
 
+def gate(describe: Callable[[Any], str | None], yes: bool, dry_run: bool) -> Callable[[Any], bool]:
+    """Show an operation's plan and ask. `describe` gives None for a plan that affects nobody."""
+
+    def confirmed(plan: Any) -> bool:
+        if (summary := describe(plan)) is not None:
+            note(summary)
+        if dry_run:
+            note("Dry run: nothing was done.")
+        elif summary is not None:
+            confirm("Go ahead?", yes)
+        return not dry_run
+
+    return confirmed
+
+
+@contextmanager
+def opened(context: typer.Context, fresh: bool = False) -> Iterator["Campaign"]:
+    """The campaign. With `fresh`, new work is collected first, as far as that is possible just now."""
+    from crowdops.campaign.collect import refresh
+    from crowdops.campaign.session import Campaign
+
+    with (
+        progress_bar("Marketplace") as progress,
+        Campaign(campaign_folder(context), progress, note) as campaign,
+    ):
+        if fresh:
+            refresh(campaign)
+        yield campaign
+
+
+def cents_option(text: str, name: str) -> int:
+    from crowdops.money import parse_cents
+
+    try:
+        return parse_cents(text)
+    except ValueError as error:
+        raise InputError(f"{name}: {error}") from error
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a callback taking (done, total). The bar shows only on a terminal."""
@@ -78,6 +120,17 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task(label)
+
+    def update(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        if done < total:
+            bar.start()
+        else:  # off the screen between steps, where a question may be asked
+            bar.stop()
+
+    try:
+        yield update
+    finally:
+        bar.stop()

@@ -6,13 +6,34 @@ from typing import Annotated
 
 import typer
 
-from crowdops.cli import masks, poses
+from crowdops.cli import (
+    accounts,
+    batches,
+    files,
+    keys,
+    masks,
+    pay,
+    poses,
+    quals,
+    report,
+    review,
+    serve,
+    standing,
+    upkeep,
+)
 from crowdops.cli.common import note
 from crowdops.errors import CrowdopsError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
-for module in (poses, masks):
+for module in (batches, files, accounts, report, poses, masks, serve, upkeep):
     app.add_typer(module.commands)
+workers = typer.Typer(help="Workers: records, admission, pay and messages.", no_args_is_help=True)
+for commands in (report.worker_commands, serve.worker_commands, standing.commands, pay.commands):
+    workers.add_typer(commands)
+app.add_typer(review.commands, name="review")
+app.add_typer(workers, name="workers")
+app.add_typer(quals.commands, name="quals")
+app.add_typer(keys.commands, name="keys")
 
 
 @app.callback()

@@ -1,0 +1,4 @@
+from crowdops.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""Fixtures for every test: a campaign, a movable clock, a server, and a campaign that posts to it."""
+
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import boto3
+import pytest
+from botocore.config import Config
+
+import crowdops.clock
+from crowdops.campaign.session import Campaign
+from crowdops.ledger.schema import open_database
+from crowdops.web.server import create_app
+from tests.support.lab import Clock, Lab
+from tests.support.server import Faults, serving
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    stand_in = Clock()
+    monkeypatch.setattr(crowdops.clock, "now", stand_in.now)
+    monkeypatch.setattr(crowdops.clock, "sleep", lambda seconds: None)
+    return stand_in
+
+
+@pytest.fixture(scope="session")
+def empty_ledger(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("empty")
+    open_database("sqlite:///ledger.db", folder).close()
+    return folder / "ledger.db"
+
+
+@pytest.fixture
+def make_lab(tmp_path, cli, empty_ledger):
+    """Copies one migrated ledger, which is quicker than migrating each, and gives it an id of its own."""
+
+    def make(name="lab", **config):
+        lab = Lab(tmp_path / name, cli, **config)
+        if "ledger" not in config:
+            shutil.copy(empty_ledger, lab.folder)
+            lab.sql("UPDATE campaign SET id = lower(hex(randomblob(6)))")
+        return lab
+
+    return make
+
+
+@pytest.fixture
+def lab(make_lab):
+    return make_lab()
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Serve a lab, giving it `address`, `faults` and a boto3 client `mturk`. Its key is exported."""
+    with ExitStack() as stack:
+
+        def start(lab):
+            key = lab.json("keys", "create")
+            monkeypatch.setenv("AWS_ACCESS_KEY_ID", key["access_key_id"])
+            monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", key["secret_access_key"])
+            lab.faults = Faults(create_app(stack.enter_context(Campaign(lab.folder))))
+            lab.address = stack.enter_context(serving(lab.faults))
+            config = Config(retries={"total_max_attempts": 1})
+            lab.mturk = boto3.client(
+                "mturk", endpoint_url=lab.address, config=config, **{f"aws_{k}": v for k, v in key.items()}
+            )
+            stack.callback(lab.mturk.close)
+            return lab
+
+        yield start
+
+
+@pytest.fixture
+def server(make_lab, serve):
+    return serve(make_lab("server", budget="100000.00"))
+
+
+@pytest.fixture
+def remote(make_lab, server, clock):
+    """A campaign of kind `mturk`, posting to `server` through boto3."""
+    lab = make_lab("remote", marketplace={"kind": "mturk", "endpoint": server.address, "patience": "5s"})
+    lab.exchange, lab.faults = server, server.faults
+    return lab
+
+
+@pytest.fixture
+def spawn():
+    """Run a command in a process of its own, which the test may kill."""
+    started = []
+
+    def start(lab, *arguments, **options):
+        command = [sys.executable, "-m", "crowdops", "-C", lab.folder, *map(str, arguments)]
+        started.append(subprocess.Popen(command, stdin=subprocess.DEVNULL, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
