@@ -1,9 +1,11 @@
 """S3 and DynamoDB. Credentials, region and endpoint come from boto3's own settings."""
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -20,15 +22,27 @@ CONCURRENT_REQUESTS = 32
 @contextmanager
 def aws_client(service: str, address: str) -> Iterator[Any]:
     """A client whose faults name the address in use."""
+    settings = tuple((name, os.environ[name]) for name in os.environ if name.startswith("AWS_"))
+    try:
+        yield _client(service, settings)
+    except (BotoCoreError, ClientError) as error:
+        raise CrowdopsError(f"{address} cannot be reached: {error}") from error
+
+
+@lru_cache(maxsize=4)
+def _client(service: str, _settings: tuple[tuple[str, str], ...]) -> Any:
+    """Kept, since making one takes longer than a request. Clients are safe to share between threads."""
     config = Config(
         max_pool_connections=CONCURRENT_REQUESTS,
         retries={"mode": "standard"},
         signature_version="s3v4" if service == "s3" else None,
+        # Several S3-compatible stores refuse the checksum trailers that boto3 otherwise adds.
+        request_checksum_calculation="when_required",
     )
     try:
-        yield boto3.Session().client(service, config=config)
-    except (BotoCoreError, ClientError) as error:
-        raise CrowdopsError(f"{address} cannot be reached: {error}") from error
+        return boto3.Session().client(service, config=config)
+    except ValueError as error:  # an endpoint that is no URL
+        raise CrowdopsError(f"The settings for {service} are wrong: {error}") from error
 
 
 def split_address(address: str) -> tuple[str, str]:

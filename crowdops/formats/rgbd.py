@@ -13,6 +13,7 @@ from crowdops.formats.ids import fold, fold_name, id_text
 from crowdops.formats.images import MAX_PIXELS, open_image, photo_size, read_mask
 from crowdops.formats.jsonl import read_jsonl
 from crowdops.formats.poses import numbers
+from crowdops.formats.storage import Location, file_name, local_file, locate
 from crowdops.pose.categories import category_name
 from crowdops.pose.poses import Bools, Floats
 
@@ -26,12 +27,12 @@ class FrameEntry:
 
     item: str
     category: str
-    image: Path
-    depth: Path
-    mask: Path
+    image: Location
+    depth: Location
+    mask: Location
     depth_to_metres: float
     K: Floats
-    mesh: Path | None
+    mesh: Location | None
     gravity: Floats | None
     """A unit vector that points down, in the camera's frame."""
 
@@ -74,8 +75,8 @@ def parse_entry(row: Mapping[str, Any], folder: Path) -> FrameEntry:
             raise InputError(f"{key} is missing, or is not text")
         return found
 
-    def file(key: str) -> Path:
-        return folder / text(key).replace("\\", "/")
+    def file(key: str) -> Location:
+        return locate(text(key), folder)
 
     item, category = text("item"), category_name(text("category"))
     scale = float(numbers(fields.get("depthtometres", fields.get("depthtometers")), "depth_to_metres", ()))
@@ -98,11 +99,16 @@ def parse_entry(row: Mapping[str, Any], folder: Path) -> FrameEntry:
 
 def open_frame(entry: FrameEntry) -> Frame:
     """Holes in the depth are no fault, even over the whole object: glass and metal leave them."""
-    depth, mask = read_depth(entry.depth, entry.depth_to_metres), read_mask(entry.mask)
-    height, width = photo_size(entry.image)
+    with local_file(entry.depth) as file:
+        depth = read_depth(file, entry.depth_to_metres)
+    with local_file(entry.mask) as file:
+        mask = read_mask(file)
+    with local_file(entry.image) as file:
+        height, width = photo_size(file)
     for path, (rows, columns) in ((entry.depth, depth.shape), (entry.mask, mask.shape)):
         if (rows, columns) != (height, width):
-            raise _fault(path, f"is {columns}x{rows} pixels, but {entry.image.name} is {width}x{height}")
+            photo = file_name(entry.image)
+            raise _fault(path, f"is {columns}x{rows} pixels, but {photo} is {width}x{height}")
     if not mask.any():
         raise _fault(entry.mask, "is empty: no pixel marks the object")
     (fx, _, cx), (_, _, cy) = entry.K[:2]
@@ -145,5 +151,5 @@ def _read_npy(path: Path) -> NDArray[Any]:
     return np.array(stored)
 
 
-def _fault(path: Path, cause: str) -> BadFileError:
+def _fault(path: Location, cause: str) -> BadFileError:
     return BadFileError(Problem(path, None, cause))

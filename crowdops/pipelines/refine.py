@@ -12,6 +12,7 @@ from crowdops.formats.ids import fold
 from crowdops.formats.jsonl import read_jsonl, write_jsonl
 from crowdops.formats.poses import POSE_KEYS, is_open, key_name, pose_table
 from crowdops.formats.rgbd import Frame, FrameEntry, open_frame, read_manifest
+from crowdops.formats.storage import Location, local_file, version
 from crowdops.pose.depth_trust import judge_depth
 from crowdops.pose.icp import NoFitError, Scene
 from crowdops.pose.poses import Poses, lengths
@@ -96,13 +97,14 @@ def _updated(row: dict[str, Any], result: Refinement) -> dict[str, Any]:
 
 def _mesh(entry: FrameEntry) -> Mesh | None:
     if entry.mesh:
-        return _unit_mesh_file(entry.mesh, entry.mesh.stat().st_mtime_ns if entry.mesh.exists() else 0)
+        return _unit_mesh_file(entry.mesh, version(entry.mesh))
     return unit_mesh(entry.category) if entry.category in TYPICAL_SIZES else None
 
 
 @lru_cache(maxsize=32)
-def _unit_mesh_file(path: Path, _version: int) -> Mesh:
+def _unit_mesh_file(location: Location, _version: str | None) -> Mesh:
     from crowdops.formats.meshes import read_mesh  # trimesh is slow to import
 
-    vertices, faces = read_mesh(path)
+    with local_file(location) as path:
+        vertices, faces = read_mesh(path)
     return unit_vertices(vertices), faces
