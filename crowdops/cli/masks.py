@@ -1,53 +1,34 @@
 """Commands for masks."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crowdops.cli.common import Json, note, progress_bar, say, say_json
+from crowdops.cli.evaluate import evaluate
+from crowdops.cli.mask_options import (
+    Added,
+    Answers,
+    Cad,
+    Classes,
+    Depth,
+    Dropped,
+    Images,
+    Jobs,
+    Paper,
+    Sam,
+    SamModel,
+    Scenes,
+    Scheduler,
+    Weights,
+)
 from crowdops.errors import CrowdopsError, InputError
 
 if TYPE_CHECKING:
     from crowdops.pipelines.mask_folder import Summary
 
 commands = typer.Typer()
-
-
-class DepthChoice(StrEnum):
-    lidar = "lidar"
-    stereo = "stereo"
-    hybrid = "hybrid"
-    none = "none"
-
-
-Answers = Annotated[Path | None, typer.Argument(metavar="[ANSWERS]", help="Mask answers, as JSON Lines.")]
-Scenes = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A scene in the KITTI object layout, or a folder of them.")
-]
-Images = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Photos to use, by file name, for URLs and missing paths.")
-]
-Depth = Annotated[
-    DepthChoice | None, typer.Option(help="The depth to use. By default, the best that each frame has.")
-]
-Classes = Annotated[str, typer.Option(metavar="A,B", help="The classes to segment from boxes alone, or all.")]
-Sam = Annotated[bool, typer.Option("--sam", help="Add SAM 2 as one more potential. Needs the sam extra.")]
-SamModel = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A SAM 2 checkpoint or folder. Implies --sam.")
-]
-Cad = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Your own vehicle meshes, instead of the built-in shapes.")
-]
-Weights = Annotated[Path | None, typer.Option(metavar="FILE", help="Weights from `crowdops train`.")]
-Jobs = Annotated[
-    int | None,
-    typer.Option(min=1, max=1024, metavar="N", help="Processes. By default one a core, or one with --sam."),
-]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster. Needs the dask extra.")
-]
 
 
 @commands.command()
@@ -122,3 +103,60 @@ def show_summary(summary: "Summary", out: Path, as_json: bool) -> None:
             f"{len(failures)} of {len(failures) + summary.photos} photos got no masks. "
             "Mend them and run the command again; the others are kept."
         )
+
+
+@commands.command()
+def train(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The weights, for `denoise --weights`.")],
+    answers: Answers = None,
+    truth: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="True masks: JSON Lines or COCO. By default, the scenes' instance_2/."
+        ),
+    ] = None,
+    scenes: Scenes = None,
+    images: Images = None,
+    depth: Depth = None,
+    classes: Classes = "Car",
+    sam: Sam = False,
+    sam_model: SamModel = None,
+    cad: Cad = None,
+    paper: Paper = False,
+    added: Added = None,
+    dropped: Dropped = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Fit weights to your own true masks. About 20 objects are enough.
+
+    \b
+    Examples:
+      crowdops train --scenes kitti --depth lidar --out lidar.json
+      crowdops train answers.jsonl --truth truth.jsonl --out crowd.json
+    """
+    if not (truth := truth or scenes) or not (answers or scenes):
+        raise InputError("Give mask answers and --truth, or --scenes DIR with instance_2/ in it.")
+    from crowdops.pipelines.parallel import limit_threads
+
+    limit_threads()
+    from crowdops.formats.mask_answers import read_mask_answers
+    from crowdops.formats.mask_weights import write_weights
+    from crowdops.mask.model import evidence_name
+    from crowdops.pipelines.mask_options import read_options
+    from crowdops.pipelines.train import Recipe, train
+
+    options = read_options(depth, classes, sam, sam_model, cad)
+    given = read_mask_answers(answers, images) if answers else None
+    recipe = Recipe(paper, tuple(added or ()), tuple(dropped or ()))
+    model, objects = train(truth, given, scenes, options, recipe, jobs=jobs)
+    write_weights(out, [model], f"crowdops train, on {objects} objects")
+    evidence = evidence_name(model.evidence)
+    if as_json:
+        say_json({"objects": objects, "evidence": evidence, "potentials": model.potentials})
+    else:
+        say(f"Fitted {evidence} on {objects} objects, with {', '.join(model.potentials)}.")
+        say(f"Wrote {out}")
+
+
+commands.command()(evaluate)

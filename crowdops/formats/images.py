@@ -1,20 +1,30 @@
 """Photos and mask images, read as a browser shows them."""
 
 import io
+import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from crowdops.errors import BadFileError, Problem
 
 MAX_PIXELS = 150_000_000
 MAX_IMAGE_BYTES = 2**30
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 Source = Path | bytes
 
@@ -44,20 +54,31 @@ def open_image(source: Source) -> Iterator[Image.Image]:
         raise fault(f"cannot be read: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _quarter_turned(image: Image.Image) -> bool:
-    return image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+def _orientation(image: Image.Image) -> int:
+    """Chromium obeys EXIF in a file's header, except in WebP. Pillow's own getexif also obeys XMP."""
+    exif = Image.Exif()
+    if image.format != "WEBP":
+        with suppress(SyntaxError, struct.error):  # browsers ignore damaged EXIF
+            exif.load(image.info.get("exif", b""))
+    orientation = exif.get(ExifTags.Base.Orientation)
+    return orientation if isinstance(orientation, int) else 1
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    turn = TURNS.get(_orientation(image))
+    return image if turn is None else image.transpose(turn)
 
 
 def photo_size(source: Source) -> tuple[int, int]:
     """The upright (height, width)."""
     with open_image(source) as image:
-        return image.size if _quarter_turned(image) else (image.height, image.width)
+        return image.size if 5 <= _orientation(image) <= 8 else (image.height, image.width)
 
 
 def read_photo(source: Source) -> NDArray[np.uint8]:
     """Upright RGB, height x width x 3. Transparent parts show white, as on a page."""
     with open_image(source) as image:
-        ImageOps.exif_transpose(image, in_place=True)
+        image = _upright(image)
         if image.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255
             image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
         if image.has_transparency_data:
@@ -73,7 +94,7 @@ def read_rgba(source: Source) -> NDArray[np.uint8]:
 def read_mask(source: Source) -> NDArray[np.bool_]:
     """The object is what is painted on a transparent image, or what is not black on an opaque one."""
     with open_image(source) as image:
-        ImageOps.exif_transpose(image, in_place=True)
+        lossy, image = image.format == "JPEG", _upright(image)
         if image.has_transparency_data:
             alpha = np.asarray(image.convert("RGBA"))[..., 3]
             if alpha.min() < 255:
@@ -81,7 +102,7 @@ def read_mask(source: Source) -> NDArray[np.bool_]:
         plain = image.mode in ("1", "L", "F") or image.mode.startswith("I")
         values = np.asarray(image) if plain else np.asarray(image.convert("RGB")).max(axis=2)
         # JPEG leaves faint specks in what was black.
-        return np.asarray(values > (values.max() // 2 if image.format == "JPEG" else 0))
+        return np.asarray(values > (values.max() // 2 if lossy else 0))
 
 
 def read_labels(source: Source) -> NDArray[np.int32]:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from crowdops.mask import sam
 from crowdops.mask.geometry import NEAREST_METRES, UNIT_CORNERS, Box, Calibration, Returns
 from crowdops.mask.grid import Grid
 from crowdops.mask.patch import Array, Patch, Size, Window, fill_polygons
+from crowdops.mask.sam import add_sam
 from crowdops.mask.shapes import Shapes
 from crowdops.mask.stereo import match
 from crowdops.mask.view import Body, View
@@ -77,16 +77,8 @@ def make_views(frame: Frame, subjects: Sequence[Subject]) -> list[View]:
         view.neighbours = [
             other for other in views if other is not view and other.grid.window.within(view.grid.window).area
         ]
-    if frame.sam and views:
-        prompts = [view.grid.restore(view.first_guess) for view in views]
-        boxes = [
-            prompt.window if prompt.area else view.grid.window
-            for prompt, view in zip(prompts, views, strict=True)
-        ]
-        for view, logits in zip(views, sam.load_sam(frame.sam).logits(frame.photo, boxes), strict=True):
-            view.sam = view.grid.borrow(
-                Grid(Window.of_image(frame.size), logits.shape), logits, cv2.BORDER_REPLICATE
-            )
+    if frame.sam:
+        add_sam(frame.sam, frame.photo, views)
     return views
 
 

@@ -9,13 +9,13 @@ import numpy as np
 from crowdops.mask.cut import best_labels
 from crowdops.mask.grid import blur, sigmoid
 from crowdops.mask.mix import fit_mix
-from crowdops.mask.model import Model, mixed, signs_of_quality, terms_of, to_pixels, unary_maps
+from crowdops.mask.model import Model, mixed, segment, signs_of_quality, terms_of, to_pixels, unary_maps
 from crowdops.mask.patch import NOTHING, Array, Patch
 from crowdops.mask.shapes import Shapes
 from crowdops.mask.ssvm import Case, Mapper, fit_weights
 from crowdops.mask.view import View
 
-PASSES = 1
+PASSES = 2
 SAMPLES = 200_000
 MAX_CUTS = 120
 
@@ -54,16 +54,15 @@ def learn(
 ) -> Model:
     """With no passes, the energy is linear in the potentials themselves, as in the paper."""
     random = np.random.default_rng(0)
-    views = list(dict.fromkeys(view for each in examples for view in (each.view, *each.view.neighbours)))
-    for view in views:
-        view.belief = view.first_belief
+    views = _fresh_views(examples)
+    objects = len({example.item for example in examples})
     mixes = []
     unaries = {view: unary_maps(view, potentials) for view in views}
     for turn in range(passes):
         maps = {view: unary_maps(view, potentials) for view in views} if turn else unaries
         samples = [_sample(each, maps[each.view], SAMPLES // len(examples), random) for each in examples]
         inputs, truths = zip(*samples, strict=True)
-        mixes.append(fit_mix(np.concatenate(inputs), np.concatenate(truths), random))
+        mixes.append(fit_mix(np.concatenate(inputs), np.concatenate(truths), objects, random))
         unaries = {view: mixed(maps.pop(view), mixes[-1]) for view in views}
         for view in views:
             view.belief = sigmoid(unaries[view][0])
@@ -77,12 +76,25 @@ def learn(
     )
 
 
+def score_examples(examples: Sequence[Example], model: Model) -> list[float]:
+    views = _fresh_views(examples)
+    results = dict(zip(views, segment(views, [model] * len(views)), strict=True))
+    return [example.truth.score(results[example.view].patch) for example in examples]
+
+
+def _fresh_views(examples: Sequence[Example]) -> list[View]:
+    """The examples' views and their neighbours', as they were before any pass."""
+    views = list(dict.fromkeys(view for each in examples for view in (each.view, *each.view.neighbours)))
+    for view in views:
+        view.belief = view.first_belief
+    return views
+
+
 def _sample(example: Example, maps: Array, count: int, random: np.random.Generator) -> tuple[Array, Array]:
     """Cells in proportion to their effect on IoU, with the obvious ones thinned out."""
-    doubt = blur(np.abs(example.coverage - example.view.belief), 2.0)
-    chances = (example.counted * (0.15 + (doubt > 0.03))).ravel()
-    area = float(example.coverage.sum())
-    count = round(count * min(2.0, chances.sum() / (area + 1)))
+    belief = example.view.belief
+    chances = (example.counted * np.where(blur(belief * (1 - belief), 3.0) > 0.01, 1, 0.3)).ravel()
+    count = round(count * min(2.0, chances.sum() / (2 * float(example.coverage.sum()) + 1)))
     cells = random.choice(len(chances), count, p=chances / chances.sum())
     return maps.reshape(len(maps), -1).T[cells], example.coverage.ravel()[cells]
 

@@ -8,12 +8,13 @@ import numpy as np
 from crowdops.mask.grid import sigmoid
 from crowdops.mask.patch import Array
 
-HIDDEN = (24,)
+HIDDEN = (24, 12)
 STEPS = 2_500
 BATCH = 512
 RATE = 0.01
-DECAY = 0.1
-NOISE = 0.1
+USUAL_OBJECTS = 200
+DECAY = 0.2
+JITTER = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,12 @@ class Mix:
         return levels
 
 
-def fit_mix(maps: Array, truth: Array, random: np.random.Generator) -> Mix:
-    """Logistic loss, by AdamW, on samples x potentials. Noise on the inputs stands in for more data."""
+def fit_mix(maps: Array, truth: Array, objects: int, random: np.random.Generator) -> Mix:
+    """Logistic loss, by AdamW, on samples x potentials.
+
+    The fewer `objects` the samples come from, the more the weights decay and the inputs are jittered.
+    """
+    decay, jitter = (value * (USUAL_OBJECTS / max(objects, 20)) ** 0.5 for value in (DECAY, JITTER))
     sizes = (maps.shape[1], *HIDDEN, 1)
     mix = Mix(
         tuple(
@@ -43,7 +48,7 @@ def fit_mix(maps: Array, truth: Array, random: np.random.Generator) -> Mix:
         )
     )
     means, squares = ([np.zeros_like(layer) for layer in mix.layers] for _ in range(2))
-    noise = random.normal(0, NOISE, (16 * BATCH, maps.shape[1])).astype(np.float32)
+    noise = random.normal(0, jitter, (16 * BATCH, maps.shape[1])).astype(np.float32)
     for step in range(1, STEPS + 1):
         chosen, start = random.integers(len(maps), size=BATCH), random.integers(15 * BATCH)
         levels = mix._activations((maps.take(chosen, axis=0) + noise[start : start + BATCH]).T)
@@ -56,5 +61,5 @@ def fit_mix(maps: Array, truth: Array, random: np.random.Generator) -> Mix:
                 slope = (layer[:, :-1].T @ slope) * (below > 0)
             means[index] += 0.1 * (gradient - means[index])
             squares[index] += max(0.01, 1 / step) * (gradient * gradient - squares[index])
-            layer -= rate * (means[index] / (np.sqrt(squares[index]) + 1e-8) + DECAY * layer)
+            layer -= rate * (means[index] / (np.sqrt(squares[index]) + 1e-8) + decay * layer)
     return mix

@@ -11,14 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdops.mask.cut import best_labels, link_count
-from crowdops.mask.grid import sigmoid
+from crowdops.mask.grid import blur, sigmoid
 from crowdops.mask.mix import Mix
-from crowdops.mask.patch import Array, Patch
+from crowdops.mask.patch import Array, Patch, union
 from crowdops.mask.potentials import POTENTIALS
 from crowdops.mask.shapes import Shapes
 from crowdops.mask.view import View
 
 EVIDENCE = ("box", "lidar", "stereo", "crowd", "sam")
+LEAST_KEPT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ def unary_maps(view: View, potentials: Sequence[str]) -> Array:
             if potential.name not in view.settled:
                 view.settled[potential.name] = potential.compute(view)
             maps.extend(view.settled[potential.name])
-    return np.array(maps, np.float32)
+    return np.array(maps or [view.constant(0)], np.float32)
 
 
 def terms_of(view: View, unary: Array, potentials: Sequence[str]) -> Terms:
@@ -103,6 +104,7 @@ def segment(views: Sequence[View], models: Sequence[Model]) -> list[Segmented]:
     for view, model, terms in zip(views, models, infer(views, models), strict=True):
         labels = best_labels(gain := terms.gain(model.weights), terms.costs(model.weights))
         confidence = float(np.clip(signs_of_quality(view, labels) @ model.confidence, 0, 1))
+        confidence *= view.votes.support**0.5 if view.votes else 1
         patch = to_pixels(view, labels, gain)
         results.append(Segmented(patch, confidence))
     return results
@@ -111,7 +113,15 @@ def segment(views: Sequence[View], models: Sequence[Model]) -> list[Segmented]:
 def to_pixels(view: View, labels: Array, gain: Array) -> Patch:
     """The cut's contour, placed between cells by how strongly each side leans."""
     side = np.where(labels, np.float32(1), np.float32(-1))
-    return view.grid.restore(side * (side * gain).clip(0.05, 2))
+    patch = view.grid.restore(side * (side * gain).clip(0.05, 2))
+    if not view.votes:
+        return patch
+    drawn = view.votes.majority
+    if view.grid.zoom < 1:  # where the cut leaves the outline alone, detail finer than a cell is kept
+        moved = view.grid.restore(blur((labels != (view.crowd_distance > 0)).astype(np.float32), 0.6) - 0.05)
+        patch = union([drawn.without(moved), patch.without(patch.without(moved))])
+    # Colour alone is no ground for redrawing an object: it is then too thin or too faint for the grid.
+    return patch if view.body or patch.iou(drawn) > LEAST_KEPT else drawn
 
 
 def signs_of_quality(view: View, labels: Array) -> Array:

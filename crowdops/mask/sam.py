@@ -1,22 +1,39 @@
-"""SAM 2 (Ravi et al., 2024) through transformers, as one more source of evidence."""
+"""SAM 2 (Ravi et al., 2024) through transformers, as one more source of evidence.
+
+SAM's masks have a quarter of the resolution of its input, which leaves a distant car a few cells. So it is
+shown a mosaic of enlarged crops, one for each object, at the cost of looking at one photo.
+"""
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from crowdops.errors import InputError
-from crowdops.mask.patch import Array, Window
+from crowdops.mask.geometry import UNIT_CORNERS
+from crowdops.mask.grid import Grid, signed_distance
+from crowdops.mask.patch import Array, Patch, Window
+from crowdops.mask.view import View
 
-PROMPTS_AT_ONCE = 8
+MOSAIC_PIXELS = 1024
+IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+MOST_TILES = 9
+CONTEXT = 1.4
+LEAST_CROP_PIXELS = 80
+
+
+class Prompt(NamedTuple):
+    box: tuple[float, ...]
+    point: tuple[float, ...]  # on the object
 
 
 class Sam:
     def __init__(self, checkpoint: str) -> None:
         try:
             import torch
-            from transformers import Sam2Model, Sam2Processor, logging
+            from transformers import Sam2Model, logging
         except ImportError as error:
             raise InputError(f"--sam needs the sam extra: pip install 'crowdops[sam]' ({error})") from error
         logging.set_verbosity_error()
@@ -24,34 +41,73 @@ class Sam:
         self.torch = torch
         self.device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
         try:
-            self.processor = Sam2Processor.from_pretrained(checkpoint)
             self.model = Sam2Model.from_pretrained(checkpoint).to(self.device).eval()
         except (OSError, ValueError) as error:
             raise InputError(f"The SAM 2 checkpoint {checkpoint} cannot be loaded: {error}") from error
 
-    def embed(self, photo: Array) -> Any:
-        pixels = self.processor(images=photo, input_data_format="channels_last", return_tensors="pt")
-        return self.model.get_image_embeddings(pixels["pixel_values"].to(self.device))
+    def embed(self, mosaic: Array) -> Any:
+        """As Sam2Processor prepares a picture of this size, but with no need for torchvision."""
+        pixels = ((mosaic / 255 - IMAGENET_MEAN) / IMAGENET_SPREAD).transpose(2, 0, 1)
+        return self.model.get_image_embeddings(self._batch(pixels))
 
-    def logits(self, photo: Array, prompts: Sequence[Window]) -> list[Array]:
-        """For each box, a small square map that stretches over the whole photo."""
-        maps: list[Array] = []
+    def logits(self, mosaic: Array, prompts: Sequence[Prompt]) -> list[Array]:
+        """For each prompt, a small square map that stretches over the whole mosaic."""
         with self.torch.inference_mode():
-            embeddings = self.embed(photo)
-            for start in range(0, len(prompts), PROMPTS_AT_ONCE):
-                boxes = [[list(map(float, box)) for box in prompts[start : start + PROMPTS_AT_ONCE]]]
-                scaled = self.processor(
-                    original_sizes=[list(photo.shape[:2])], input_boxes=boxes, return_tensors="pt"
-                )
-                found = self.model(
-                    image_embeddings=embeddings,
-                    input_boxes=scaled["input_boxes"].to(self.device),
-                    multimask_output=False,
-                )
-                maps.extend(np.asarray(found.pred_masks[0, :, 0].float().cpu()))
-        return maps
+            found = self.model(
+                image_embeddings=self.embed(mosaic),
+                input_boxes=self._batch([prompt.box for prompt in prompts]),
+                input_points=self._batch([[prompt.point] for prompt in prompts]),
+                input_labels=self._batch([[1]] * len(prompts)).int(),
+                multimask_output=False,
+            )
+        return list(np.asarray(found.pred_masks[0, :, 0].float().cpu()))
+
+    def _batch(self, values: Any) -> Any:
+        return self.torch.from_numpy(np.array([values], np.float32)).to(self.device)
 
 
 @cache
 def load_sam(checkpoint: str) -> Sam:
     return Sam(checkpoint)
+
+
+def add_sam(checkpoint: str, photo: Array, views: Sequence[View]) -> None:
+    """Give each view SAM's logits."""
+    for start in range(0, len(views), MOST_TILES):
+        batch = views[start : start + MOST_TILES]
+        across = 2 if len(batch) <= 4 else 3
+        side = MOSAIC_PIXELS // across
+        mosaic = np.full((MOSAIC_PIXELS, MOSAIC_PIXELS, 3), 128, np.uint8)
+        tiles = [Grid(_crop(view, photo), (side, side)) for view in batch]
+        corners = [side * np.array(divmod(place, across)[::-1]) for place in range(len(batch))]
+        for tile, (x, y) in zip(tiles, corners, strict=True):
+            mosaic[y : y + side, x : x + side] = tile.resample(photo[tile.window.slices])
+        prompts = [_prompt(*each) for each in zip(batch, tiles, corners, strict=True)]
+        found = load_sam(checkpoint).logits(mosaic, prompts)
+        for view, tile, (x, y), logits in zip(batch, tiles, corners, found, strict=True):
+            own = cv2.resize(logits, (MOSAIC_PIXELS, MOSAIC_PIXELS))[y : y + side, x : x + side]
+            view.sam = view.grid.borrow(tile, own, cv2.BORDER_REPLICATE)
+
+
+def _crop(view: View, photo: Array) -> Window:
+    """The object with some context, and not far from square."""
+    if view.body:
+        box = view.body.box
+        corners = view.body.calibration.project(box.place(UNIT_CORNERS)).clip(0, photo.shape[1::-1])
+    else:
+        corners = np.reshape(view.grid.window, (2, 2))
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    half = np.maximum(CONTEXT * (high - low), LEAST_CROP_PIXELS) / 2
+    half = np.maximum(half, half.max() / 1.5)
+    return Window.around((low + high) / 2 + np.array([-half, half])).within(Window.of_image(photo.shape))
+
+
+def _prompt(view: View, tile: Grid, corner: Array) -> Prompt:
+    """The bounds of what is thought to show of the object, and its innermost point."""
+    guess = view.first_guess > 0
+    if not guess.any():
+        guess = view.shape_distance > 0 if view.body else ~guess
+    x, y = cv2.minMaxLoc(signed_distance(np.pad(guess, 1)))[3]
+    cells = np.array([*np.reshape(Patch.of(guess).window, (2, 2)), (x - 0.5, y - 0.5)])
+    places = (tile.locate(cells / view.grid.zooms + view.grid.window[:2]) + corner).round()
+    return Prompt(tuple(places[:2].ravel().tolist()), tuple(places[2].tolist()))

@@ -19,6 +19,7 @@ from crowdops.formats.coco import ItemMask, write_coco
 from crowdops.formats.files import replacing
 from crowdops.formats.mask_answers import MaskAnswer
 from crowdops.formats.mask_weights import shipped_path
+from crowdops.mask.model import evidence_name
 from crowdops.mask.patch import Window
 from crowdops.mask.sam import load_sam
 from crowdops.pipelines.denoise import UNCERTAIN_BELOW, with_reliability
@@ -107,6 +108,10 @@ def _check_options(planned: Sequence[Job], options: Options, local: bool) -> int
         raise InputError(
             f"No frame has {wanted} depth: LIDAR is in velodyne/, and stereo in image_3/ of --scenes."
         )
+    needed = {job.evidence(wanted, options.sam) for job in planned}
+    if options.models and not needed & options.models.keys():
+        has, needs = (" and ".join(sorted(map(evidence_name, each))) for each in (options.models, needed))
+        raise InputError(f"The --weights file has weights for {has}, but this run needs {needs}.")
     if options.sam and local:
         load_sam(options.sam)
     return lacking

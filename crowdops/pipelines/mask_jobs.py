@@ -44,6 +44,10 @@ class Job:
         present = frozenset(name for name, path in paths.items() if path.exists())
         return DEPTH_SOURCES[wanted] if wanted and DEPTH_SOURCES[wanted] <= present else present
 
+    def evidence(self, wanted: Depth | None, sam: str | None) -> frozenset[str]:
+        others = {"box": self.scene, "crowd": self.answers, "sam": sam}
+        return self.sources(wanted) | {name for name, present in others.items() if present}
+
     def files(self, wanted: Depth | None) -> list[Path]:
         if not self.scene:
             return [self.photo] if self.photo else []

@@ -75,9 +75,7 @@ def evidence_of(frame: Frame, subject: Subject) -> frozenset[str]:
 def segment_job(options: Options, cards: bool, job: Job) -> list[Outcome]:
     frame = job.load(options.depth, options.sam) if job.photo else None
     size = frame.size if frame else job.size()
-    shapes = Shapes()
-    if frame and job.scene:
-        shapes = options.shapes(frame.evidence | {"crowd"} if job.answers else frame.evidence)
+    shapes = options.shapes(job.evidence(options.depth, options.sam)) if job.scene else Shapes()
     targets = find_targets(job, frame, shapes, options.classes)
     results: dict[int, tuple[View, Model, Segmented]] = {}
     if frame:

@@ -49,6 +49,11 @@ class Lessons:
     shapes: Shapes
 
     def learn(self, recipe: Recipe, workers: Workers) -> Model:
+        if len(self.examples) < LEAST_EXAMPLES:
+            raise InputError(
+                f"Only {len(self.examples)} objects have both a true mask and the evidence asked for. "
+                f"Training needs {LEAST_EXAMPLES}, and is useful from about 20."
+            )
         potentials = choose_potentials(self.evidence, recipe.paper, recipe.added, recipe.dropped)
         passes = 0 if recipe.paper else PASSES
         return learn(self.examples, self.evidence, potentials, self.shapes, passes, workers.map)
@@ -124,11 +129,6 @@ def gather(planned: Sequence[Job], truths: Truths, options: Options, shapes: Sha
             if truth and truth.patch.area and (not votes or truth.score(votes.majority) > WRONG_OBJECT_IOU):
                 examples.append(Example(target.item, view, truth))
                 evidence = evidence_of(frame, target.subject)
-    if len(examples) < LEAST_EXAMPLES:
-        raise InputError(
-            f"Only {len(examples)} objects have both a true mask and the evidence asked for. "
-            f"Training needs {LEAST_EXAMPLES}, and is useful from about 20."
-        )
     return Lessons(examples, evidence, shapes)
 
 

@@ -8,8 +8,6 @@ from crowdops.mask.patch import Array
 from crowdops.mask.potentials.registry import potential
 from crowdops.mask.view import COLOUR_BINS, View
 
-GUIDE_NOISE = 0.004
-
 
 def _softening(bins: int) -> Array:
     steps = np.arange(bins)
@@ -50,23 +48,6 @@ def local_colour(view: View) -> list[Array]:
             sum(np.square(each - cv2.blur(each * weights, (width, width)) / total) for each in view.channels)
         )
     return [np.asarray((gaps[1] - gaps[0]) / (gaps[1] + gaps[0] + 0.02))]
-
-
-@potential(follows_belief=True)
-def guided(view: View) -> list[Array]:
-    """The belief, smoothed within regions of one colour but not across them, by a guided filter."""
-    maps = []
-    for share in (0.04, 0.12):
-        box = (2 * max(1, round(share * view.span)) + 1,) * 2
-        fitted = cv2.blur(view.belief, box)
-        offset, moved = fitted, np.zeros_like(fitted)
-        for channel in view.channels[: 1 if view.body else 3]:
-            mean = cv2.blur(channel, box)
-            variance = cv2.blur(channel * channel, box) - mean * mean
-            slope = (cv2.blur(channel * view.belief, box) - mean * fitted) / (variance + GUIDE_NOISE)
-            moved += cv2.blur(slope, box) * channel - cv2.blur(slope * mean, box)
-        maps.extend([2 * cv2.blur(offset, box) - 1, 3 * moved])
-    return maps
 
 
 @potential("box")

@@ -23,9 +23,3 @@ def edges(view: View) -> list[Array]:
         along_x, along_y = slopes(spread)
         maps.append(-2 * sigma * (along_x * normal_x + along_y * normal_y) / (spread + 0.03))
     return [*maps, np.tanh(8 * spread)]
-
-
-@potential(follows_belief=True)
-def context(view: View) -> list[Array]:
-    """The last pass's belief, and the object's size in the photo."""
-    return [2 * view.belief - 1, view.constant(np.log(view.span / view.grid.zoom / 60).clip(-1.5, 1.5))]

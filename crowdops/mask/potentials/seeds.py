@@ -9,8 +9,8 @@ from crowdops.mask.potentials.registry import potential
 from crowdops.mask.view import View
 
 BAND_PIXELS = 2
-SLACK_METRES = 0.15
-GROUND_METRES = 0.15
+SLACK_METRES = 0.25
+GROUND_METRES = 0.08
 
 
 def _cells_map(view: View, cells: Array) -> Array:
