@@ -35,6 +35,7 @@ def load_kind(campaign: Campaign, name: str) -> Kind:
         raise InputError(
             f'A {settings.kind} task runs on this campaign\'s own site, so it needs kind = "local".'
         )
+    kind.check_files(campaign.folder)
     return kind
 
 
@@ -44,8 +45,9 @@ def checked_items(campaign: Campaign, kind: Kind, path: Path, is_gold: bool = Fa
     for item in read_items(path, [*kind.columns(), *[ANSWER_COLUMN] * is_gold], problems):
         try:
             data = dict(item.data)
-            gold = known_answer(kind.task.settings, data.pop(ANSWER_COLUMN, None)) if is_gold else None
+            given = data.pop(ANSWER_COLUMN, None) if is_gold else None
             data = kind.check_item(data, path.parent, campaign.folder)
+            gold = known_answer(campaign, kind.task.settings, given, data) if is_gold else None
             check_page(campaign, kind, [data])
         except ValueError as error:
             problems.append(Problem(path, item.line, str(error)))

@@ -20,8 +20,15 @@ class Requirements(Settings):
     quals: dict[str, int] = Field({}, description="Least score in each named qualification.")
 
 
+class Example(Settings):
+    image: str = Field(description="A picture of an item done well, or badly.")
+    caption: str = Field("", description="What to notice in it.")
+
+
 class TaskSettings(Settings):
-    kind: Annotated[Literal["link", "html"], Word] = Field(description="What the worker is shown.")
+    kind: Annotated[Literal["link", "html", "mask", "pose"], Word] = Field(
+        description="What the worker is shown."
+    )
     title: str = Field(min_length=1, max_length=128, description="The task's name in workers' lists.")
     description: str = Field(min_length=1, max_length=2000, description="What the work is, in a sentence.")
     keywords: str = Field("", max_length=1000, description="Search words, separated by commas.")
@@ -41,6 +48,16 @@ class TaskSettings(Settings):
         None, description="`html`: a Jinja template, or an MTurk one with `${variables}`."
     )
     markup: list[str] = Field([], description="`html`: columns that hold HTML, and so are not escaped.")
+    examples: list[Example] = Field(
+        [], max_length=20, description="`mask`, `pose`: worked examples, shown with the instructions."
+    )
+    min_overlap: float = Field(
+        0.3, ge=0, le=1, description="`pose`: the share of the mask that the model must cover."
+    )
+    skip_trusted_depth: bool = Field(
+        False, description="`pose`: where an item's depth is trusted, ICP sets it and step 2 is skipped."
+    )
+    meshes: dict[str, str] = Field({}, description="`pose`: a mesh file for each category named.")
     annotations: str | None = Field(
         None,
         description="Where an outside tool saves: a file, a folder, `s3://BUCKET/PREFIX` or "

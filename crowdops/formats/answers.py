@@ -8,6 +8,8 @@ import orjson
 UNANSWERED = "{}"
 BOOLEANS = {"true": True, "false": False}
 MAX_NESTING = 16
+CANNOT = "cannot"
+"""The one field of an answer which says that the item can't be done. It holds the reason."""
 
 
 def parse_answer(fields: Mapping[str, Any]) -> dict[str, Any]:

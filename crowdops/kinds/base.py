@@ -21,6 +21,9 @@ class Kind(ABC):
         """Checks the task itself."""
         self.task = task
 
+    def check_files(self, folder: Path) -> None:  # noqa: B027
+        """Checks the files that the task's settings name. Raises InputError."""
+
     @abstractmethod
     def columns(self) -> list[str]:
         """The columns that it reads from each item."""

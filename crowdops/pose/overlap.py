@@ -1,0 +1,72 @@
+"""How well a posed mesh fits a mask, measured so that thin and hidden objects are treated fairly.
+
+IoU charges an honest pose for every part that the mask lacks, so workers shrink the model to pass.
+Here its two halves stand apart. `covered` can only fall as the model shrinks. `is_oversized` takes
+evidence: background that the depth shows behind the model, or a size that no occlusion explains.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from crowdops.pose.camera import project
+from crowdops.pose.poses import Bools, Floats, Ints
+
+# A miss by this share of the mask's diagonal, or by MIN_SLACK pixels, is no miss. It matters to thin objects.
+SLACK, MIN_SLACK = 0.03, 2
+# In areas of the mask with its slack: the most background, and the most of anything, that may be covered.
+MAX_BACKGROUND, MAX_SPILL = 2.0, 15.0
+# Metres by which a surface must be nearer or farther than the object to count as either.
+DEPTH_MARGIN = 0.015
+MASK_PIXELS_ACROSS = 160
+SUBPIXEL_BITS = 4
+
+
+@dataclass(frozen=True)
+class Overlap:
+    covered: float
+    """The share of the mask that the model covers."""
+    is_oversized: bool
+    iou: float
+    """Of the mask and the model's silhouette, leaving out what something nearer hides."""
+
+
+def measure_overlap(
+    vertices: Floats, faces: Ints, intrinsics: Floats, mask: Bools, depth: NDArray[np.floating]
+) -> Overlap:
+    """`vertices` are in the camera's frame and in front of it. Only their picture matters."""
+    _, _, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    diagonal = float(np.hypot(width, height))
+    step = max(1, int(min(diagonal / MASK_PIXELS_ACROSS, np.sqrt(mask.sum()) / 20)))
+    if not mask[::step, ::step].any():
+        step = 1
+    mask, depth = mask[::step, ::step], depth[::step, ::step]
+    model = silhouette(project(vertices, intrinsics) / step, faces, (mask.shape[0], mask.shape[1]))
+    slack = max(MIN_SLACK, SLACK * diagonal) / step
+    near_mask, near_model = _within(mask, slack), _within(model, slack)
+    nearer = farther = np.zeros_like(mask)
+    if len(measured := depth[mask & (depth > 0)]):
+        front, middle = np.quantile(measured, (0.1, 0.5))
+        nearer = (depth > 0) & (depth < middle - DEPTH_MARGIN) & (depth < front)
+        farther = depth > middle + DEPTH_MARGIN
+    spill, area = model & ~near_mask, near_mask.sum()
+    return Overlap(
+        covered=float((mask & near_model).sum() / mask.sum()),
+        is_oversized=bool((spill & farther).sum() > MAX_BACKGROUND * area or spill.sum() > MAX_SPILL * area)
+        or bool(model.all() and not near_mask.all()),
+        iou=float((mask & model).sum() / (mask | (model & ~nearer)).sum()),
+    )
+
+
+def silhouette(pixels: Floats, faces: Ints, shape: tuple[int, int]) -> Bools:
+    canvas = np.zeros(shape, np.uint8)
+    corners = np.rint(pixels.clip(-30_000, 30_000) * 2**SUBPIXEL_BITS).astype(np.int32)[faces]
+    for triangle in corners:  # drawn together, overlapping triangles would cancel
+        cv2.fillConvexPoly(canvas, triangle, (1,), cv2.LINE_8, SUBPIXEL_BITS)
+    return canvas > 0
+
+
+def _within(region: Bools, distance: float) -> Bools:
+    return np.asarray(cv2.distanceTransform((~region).astype(np.uint8), cv2.DIST_L2, 3) <= distance)
