@@ -21,6 +21,11 @@ def decimal_text(cents: int) -> str:
     return f"{Decimal(int(cents)).scaleb(-2):.2f}"
 
 
+def mean_text(cents: float) -> str:
+    """A mean, not a payment, so it keeps a tenth of a cent."""
+    return f"{cents / 100:.3f}"
+
+
 def money_text(cents: int, currency: str = "USD") -> str:
     sign = "-" if cents < 0 else ""
     return f"{sign}{SYMBOLS.get(currency, currency + ' ')}{Decimal(abs(int(cents))).scaleb(-2):,.2f}"

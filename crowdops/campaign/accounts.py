@@ -12,7 +12,7 @@ from crowdops.ledger.batches import all_batches, batch_id
 from crowdops.ledger.database import Connection
 from crowdops.ledger.facts import campaign_facts
 from crowdops.ledger.rows import Row
-from crowdops.money import decimal_text
+from crowdops.money import decimal_text, mean_text
 
 COUNTS = (
     "items",
@@ -122,7 +122,7 @@ def cost(campaign: Campaign, batch: str | None = None, in_house: InHouse | None 
         "in_house": {
             "wage": decimal_text(in_house.wage),
             "seconds": in_house.seconds,
-            "per_label": _price(each),
+            "per_label": mean_text(each),
             "total": decimal_text(round(each * whole["labels"])),
         },
         "by_batch": [_heading(row) | _with_labels(tally) for row, tally in tallies],
@@ -136,9 +136,4 @@ def cost(campaign: Campaign, batch: str | None = None, in_house: InHouse | None 
 
 def _with_labels(tally: Counter[str]) -> dict[str, Any]:
     spent, labels = tally["rewards"] + tally["fees"] + tally["bonuses"], tally["labels"]
-    return _amounts(tally) | {"labels": labels, "per_label": _price(spent / labels) if labels else None}
-
-
-def _price(cents: float) -> str:
-    """A mean, not a payment, so it keeps a tenth of a cent."""
-    return f"{cents / 100:.3f}"
+    return _amounts(tally) | {"labels": labels, "per_label": mean_text(spent / labels) if labels else None}

@@ -49,7 +49,7 @@ def budget_used(connection: Connection) -> int:
     return spent_from_budget(connection) + committed_by_batch(connection).total()
 
 
-def _within(column: ColumnElement[Any], batch: int | None) -> list[ColumnElement[bool]]:
+def within(column: ColumnElement[Any], batch: int | None) -> list[ColumnElement[bool]]:
     return [] if batch is None else [column == batch]
 
 
@@ -57,7 +57,7 @@ def money_by(connection: Connection, owner: str, batch: int | None = None) -> Ta
     """`rewards`, `bonuses` and `fees` for each `batch_id` or `worker_id`."""
     tally: Tally = defaultdict(Counter)
     query = select(entries.c[owner], entries.c.kind, total(entries.c.amount), total(entries.c.fee))
-    query = query.where(*_within(entries.c.batch_id, batch)).group_by(entries.c[owner], entries.c.kind)
+    query = query.where(*within(entries.c.batch_id, batch)).group_by(entries.c[owner], entries.c.kind)
     for key, kind, amount, fee in connection.execute(query):
         tally[key].update({"rewards" if kind == "reward" else "bonuses": amount, "fees": fee})
     return tally
@@ -66,7 +66,7 @@ def money_by(connection: Connection, owner: str, batch: int | None = None) -> Ta
 def undecided_by_worker(connection: Connection, batch: int | None) -> dict[str, int]:
     query = select(assignments.c.worker_id, total(assignments.c.reward + assignments.c.fee))
     query = query.where(
-        UNDECIDED, assignments.c.batch_id.in_(NOT_IMPORTED), *_within(assignments.c.batch_id, batch)
+        UNDECIDED, assignments.c.batch_id.in_(NOT_IMPORTED), *within(assignments.c.batch_id, batch)
     )
     return dict(connection.execute(query.group_by(assignments.c.worker_id)).all())
 
@@ -148,6 +148,6 @@ def answers_per_label(connection: Connection, task: str) -> tuple[int, float]:
         items.join(batches).join(labels)
     )
     count, mean = connection.execute(
-        query.where(batches.c.task == task, labels.c.status != "needs_more")
+        query.where(batches.c.task == task, labels.c.status != "needs_more", items.c.wanted > 0)
     ).one()
     return count, float(mean)
