@@ -1,0 +1,115 @@
+"""What the report shows of pose labels: errors against truth, time in each step, and disagreements."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdops.campaign.pose_labels import answers_of, category_of, truths_of
+from crowdops.campaign.session import Campaign
+from crowdops.config.categories import merge_categories
+from crowdops.formats.poses import PoseTable, label_table
+from crowdops.ledger.labels import Case
+from crowdops.pipelines.consensus import run_consensus
+from crowdops.pipelines.pose_evaluation import agreed_labels, label_errors
+from crowdops.report.labels import ERRORS, STEPS, Disputed, LabelWork
+
+MOST_DRAWN = 12
+WITNESSES = 2000
+"""Ordinary items fused along with the gold ones, so that the rule knows the workers."""
+
+
+def with_poses(campaign: Campaign, items: pd.DataFrame, cases: Sequence[Case]) -> LabelWork:
+    categories = {case.item.id: _category(case) for case in cases}
+    return LabelWork(
+        items.assign(category=items["item_id"].map(categories)),
+        _errors(campaign, cases),
+        _steps(cases),
+        _disputed(cases),
+    )
+
+
+def _category(case: Case) -> str:
+    return category_of((case.label and case.label.label) or {}, case.item.data)
+
+
+def _errors(campaign: Campaign, cases: Sequence[Case]) -> pd.DataFrame:
+    """Of the crowd's label, and of the first answer alone, on each item that has both a label and truth."""
+    known = [case for case in cases if case.truth]
+    truth, categories = truths_of(known), merge_categories(campaign.config.categories)
+    corrected = label_table(
+        {**case.label.provenance["replaced"], "item": case.item.id}
+        for case in known
+        if case.label and case.label.provenance.get("replaced")
+    )
+    errors = label_errors(corrected, truth, categories)
+    if gold := [case for case in known if case.item.gold and len(case.answers) > 1]:
+        blind = _fused_blind(campaign, gold + [case for case in cases if not case.truth][-WITNESSES:])
+        is_gold = np.array([bool(case.item.gold) for case in known])
+        errors[:, is_gold] = label_errors(blind, truth, categories)[:, is_gold]
+    firsts = label_errors(answers_of(known, {}), truth, categories)
+    columns = dict(zip([*ERRORS, *(f"first_{name}" for name in ERRORS)], [*errors, *firsts], strict=True))
+    return pd.DataFrame({"category": [_category(case) for case in known], **columns}).dropna()
+
+
+def _fused_blind(campaign: Campaign, cases: Sequence[Case]) -> PoseTable:
+    """A gold item's stored label was made with its truth in hand, so it is made again without."""
+    settings = campaign.config.consensus
+    consensus = run_consensus(
+        answers_of(cases, {}),
+        rule=settings.rule,
+        max_answers=settings.max_answers,
+        categories=merge_categories(campaign.config.categories),
+    )
+    return agreed_labels(consensus)
+
+
+def _steps(cases: Sequence[Case]) -> pd.DataFrame:
+    answers = (row.saved or row.submitted for case in cases for row in case.answers)
+    times = [[_seconds(answer, step) for step in STEPS] for answer in answers]
+    return pd.DataFrame(times, columns=list(STEPS), dtype=float).dropna(subset=STEPS[0])
+
+
+def _seconds(answer: Mapping[str, Any], step: str) -> float:
+    try:
+        seconds = float(answer.get(step, math.nan))
+    except (TypeError, ValueError):
+        return math.nan
+    return seconds if 0 <= seconds < math.inf else math.nan
+
+
+def _disputed(cases: Sequence[Case]) -> list[Disputed]:
+    """Unresolved, then open, then agreed with an answer set aside; in each, the least certain first."""
+    order = {"unresolved": 0, "needs_more": 1, "agreed": 2}
+    doubtful = [
+        (case, label)
+        for case in cases
+        if (label := case.label)
+        and not case.truth
+        and len(case.answers) - label.provenance.get("cannot", 0) > 1
+        and (label.status != "agreed" or label.provenance.get("set_aside"))
+    ]
+    doubtful.sort(key=lambda pair: (order[pair[1].status], pair[1].confidence or 0))
+    drawn: list[Disputed] = []
+    for case, label in doubtful:
+        if len(answers := answers_of([case], {})) < 2:
+            continue
+        final = label.label if label.status == "agreed" else None
+        unused = {
+            row.worker for row in case.answers if row.assignment in label.provenance.get("set_aside", ())
+        }
+        drawn.append(
+            Disputed(
+                case.item.name,
+                _category(case),
+                label.status,
+                answers.poses,
+                [bool(final) and worker in unused for worker in answers.worker],
+                label_table([{**final, "item": case.item.id}]).poses if final else None,
+            )
+        )
+        if len(drawn) == MOST_DRAWN:
+            break
+    return drawn
