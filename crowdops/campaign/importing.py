@@ -1,20 +1,14 @@
-"""Importing results files, and exporting answers."""
+"""Importing results files."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 from crowdops import clock
 from crowdops.campaign.session import Campaign
 from crowdops.errors import BadFileError, InputError, Problem
-from crowdops.formats.answers import flatten
-from crowdops.formats.ids import fold
 from crowdops.formats.results import ReadOptions, open_results
-from crowdops.formats.table import JSON_LINES_SUFFIXES, Record, write_records
-from crowdops.ledger.answers import answer_of, answers_with_sources, headers_by_id
-from crowdops.ledger.batches import batch_id
 from crowdops.ledger.database import Connection
 from crowdops.ledger.facts import keep_in_currency
 from crowdops.ledger.imports import Importer
@@ -75,55 +69,3 @@ def _import_file(
         for chunk in chunks(file, ROWS_AT_ONCE):
             importer.add(chunk)
     return Imported(path, importer.batches, importer.counts)
-
-
-def export_answers(campaign: Campaign, out: Path, batch: str | None = None, usable_only: bool = False) -> int:
-    """One row for each annotation: nested in JSON Lines, or with dotted names in CSV. Returns how many."""
-    written = 0
-    with campaign.database.read() as connection:
-        key = batch_id(connection, batch)
-
-        def records() -> Iterator[Record]:
-            nonlocal written
-            written = 0
-            for record in _answer_records(connection, key):
-                if record["usable"] or not usable_only:
-                    written += 1
-                    yield record
-
-        if out.suffix.lower() in JSON_LINES_SUFFIXES:
-            write_records(out, records(), ())
-        else:
-            header = list(dict.fromkeys(name for record in records() for name in flatten(record)))
-            write_records(out, map(flatten, records()), header or ["batch", "item", "worker"])
-    return written
-
-
-def _answer_records(connection: Connection, batch: int | None) -> Iterator[Record]:
-    headers = headers_by_id(connection)
-    for row in answers_with_sources(connection, batch):
-        record = {
-            name: getattr(row, name) for name in ("batch", "item", "worker", "assignment", "hit", "status")
-        }
-        record |= {
-            "usable": row.usable and row.present,
-            "gold": row.gold is not None,
-            "submitted_at": datetime.fromtimestamp(row.submitted_at, UTC).isoformat(),
-            "work_seconds": row.work_seconds,
-            "input": row.data,
-            "answer": answer_of(row),
-        }
-        if row.cells is not None:
-            parts = [
-                (name, name.partition("."), cell)
-                for name, cell in zip(headers[row.header_id], row.cells, strict=True)
-            ]
-            record["input"] = {
-                rest.strip(): cell for _, (head, dot, rest), cell in parts if dot and fold(head) == "input"
-            }
-            record["source"] = {
-                name: cell
-                for name, (head, dot, _), cell in parts
-                if name and not (dot and fold(head) in ("input", "answer"))
-            }
-        yield record

@@ -35,6 +35,7 @@ def load_kind(campaign: Campaign, name: str) -> Kind:
         raise InputError(
             f'A {settings.kind} task runs on this campaign\'s own site, so it needs kind = "local".'
         )
+    kind.on_own_site = campaign.market.embedded
     kind.check_files(campaign.folder)
     return kind
 

@@ -68,7 +68,9 @@ def judge_ledger(campaign: Campaign, batch: int | None, source: str | None) -> R
         plan.store_faults += [saved.fault] if saved and saved.fault else []
         for parts in assignments.values():
             attempts = [_attempt(part, saved) for part in parts]
-            plan.annotation_changes += _annotation_changes(tasks[parts[0].task_id], parts, attempts, saved)
+            plan.annotation_changes += _annotation_changes(
+                campaign, tasks[parts[0].task_id], parts, attempts, saved
+            )
             if parts[0].usable is not None:
                 plan.findings += _second_look(parts[0], attempts)
             elif parts[0].held_by in (None, "rule"):
@@ -103,7 +105,7 @@ def _evidence(campaign: Campaign, task_ids: list[int], saved: Saved | None) -> E
 
 
 def _annotation_changes(
-    task: Task, parts: Sequence[Row], attempts: Sequence[Attempt], saved: Saved | None
+    campaign: Campaign, task: Task, parts: Sequence[Row], attempts: Sequence[Attempt], saved: Saved | None
 ) -> Iterator[dict[str, Any]]:
     for part, attempt in zip(parts, attempts, strict=True):
         stored = saved.rows.get((attempt.item, attempt.worker), part.saved) if saved else part.saved
@@ -111,7 +113,7 @@ def _annotation_changes(
         score = part.gold_score
         if present and part.gold is not None:
             score = gold_score(
-                task.settings, part.gold, parse_answer(part.submitted if stored is None else stored)
+                campaign, task.settings, part.gold, parse_answer(part.submitted if stored is None else stored)
             )
         if (stored, present, score) != (part.saved, part.present, part.gold_score):
             yield {

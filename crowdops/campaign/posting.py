@@ -2,7 +2,8 @@
 
 import statistics
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crowdops import clock
@@ -15,6 +16,7 @@ from crowdops.campaign.quals import admission_for
 from crowdops.campaign.sending import Delivery, deliver
 from crowdops.campaign.session import Campaign, Confirm, go_ahead
 from crowdops.campaign.standing import allowlist_members, sync_blocks
+from crowdops.config.tasks import TaskSettings
 from crowdops.errors import InputError
 from crowdops.formats.files import write_text
 from crowdops.formats.ids import fold
@@ -30,6 +32,7 @@ from crowdops.ledger.batches import (
     load_items,
     posted_items,
 )
+from crowdops.ledger.labels import Label, save_labels
 from crowdops.ledger.records import Task
 from crowdops.ledger.rows import Row
 from crowdops.ledger.totals import answers_per_label, work_seconds
@@ -56,6 +59,10 @@ class PostPlan:
     budget_left: int
     waves: bool
     warnings: list[str]
+    automatic: dict[str, Label]
+    """By item name, with `only_uncertain`."""
+    settled: list[Item]
+    """Items whose automatic mask is good enough. They are recorded, and go to nobody."""
 
     @property
     def items(self) -> list[Item]:
@@ -72,7 +79,7 @@ class PostPlan:
     def figures(self) -> dict[str, object]:
         counts = {name: getattr(self, name) for name in ("batch", "already_posted", "kept_back", "warnings")}
         amounts = ("rewards", "fees", "total", "forecast", "budget_left")
-        sizes = {"items": len(self.items), "hits": len(self.bundles)}
+        sizes = {"items": len(self.items), "hits": len(self.bundles), "automatic": len(self.settled)}
         return sizes | counts | {name: decimal_text(getattr(self, name)) for name in amounts}
 
 
@@ -85,15 +92,25 @@ def post(
     pilot: int | None = None,
     again: bool = False,
     waves: bool = False,
+    only_uncertain: bool = False,
+    masks: Path | None = None,
     confirm: Confirm = go_ahead,
 ) -> tuple[PostPlan, Delivery]:
-    """Post the items that this task has not had yet. After any failure, a rerun sends only the rest."""
+    """Post the items that this task has not had yet. After any failure, a rerun sends only the rest.
+
+    `only_uncertain` keeps an item's automatic mask, from `masks` or from its scene, wherever that is sure.
+    """
     with campaign.locked():
-        plan = plan_post(campaign, Path(items), task, batch, pilot, again, waves)
+        plan = plan_post(campaign, Path(items), task, batch, pilot, again, waves, only_uncertain, masks)
         if not confirm(plan):
             return plan, Delivery()
         check_affordable(campaign, plan)
-        return plan, deliver(campaign, queue_items(campaign, plan.kind.task, plan.batch, plan.bundles, waves))
+        return plan, deliver(
+            campaign,
+            queue_items(
+                campaign, plan.kind.task, plan.batch, plan.bundles, waves, plan.automatic, plan.settled
+            ),
+        )
 
 
 def check_affordable(campaign: Campaign, plan: PostPlan) -> None:
@@ -104,7 +121,15 @@ def check_affordable(campaign: Campaign, plan: PostPlan) -> None:
 
 
 def plan_post(
-    campaign: Campaign, path: Path, name: str, batch: str | None, pilot: int | None, again: bool, waves: bool
+    campaign: Campaign,
+    path: Path,
+    name: str,
+    batch: str | None,
+    pilot: int | None,
+    again: bool,
+    waves: bool,
+    only_uncertain: bool,
+    masks: Path | None,
 ) -> PostPlan:
     kind = load_kind(campaign, name)
     task, settings = kind.task, kind.task.settings
@@ -123,6 +148,11 @@ def plan_post(
     posted = set() if again else {fold(row.name) for row in earlier if not row.is_gold}
     new = [item for item in listed if fold(item.name) not in posted]
     chosen = _pilot(new, pilot, len(listed) - len(new))
+    kept_back = len(new) - len(chosen)
+    automatic = _automatic(campaign, task, chosen, masks) if only_uncertain or masks else {}
+    sure = {name for name, label in automatic.items() if label.status == "agreed"}
+    settled_items = [item for item in chosen if item.name in sure]
+    chosen = [item for item in chosen if item.name not in sure]
     gold_uses = Counter(fold(row.name) for row in earlier if row.is_gold)
     bundles = bundled(campaign, kind, mix_in_gold(chosen, gold, settings.gold_share, gold_uses), path)
     total = len(bundles) * hit_cost(campaign, task, settings.assignments)
@@ -130,15 +160,14 @@ def plan_post(
         refresh(campaign)
         with campaign.database.read() as connection:
             left = budget_left(connection, campaign.config.budget)
-    expected = mean_answers if settled >= ENOUGH_TO_FORECAST else max(settings.assignments, 2) + 1
-    further = max(0, min(expected, campaign.config.most_answers(settings)) - settings.assignments)
+    further = expected_answers(campaign, settings, settled, mean_answers) - settings.assignments
     rewards = len(bundles) * settings.assignments * settings.reward
     return PostPlan(
         kind=kind,
         batch=_batch_name(batches, batch, path.stem, name, again),
         bundles=bundles,
         already_posted=len(listed) - len(new),
-        kept_back=len(new) - len(chosen),
+        kept_back=kept_back,
         unsent=unsent,
         rewards=rewards,
         fees=total - rewards,
@@ -146,7 +175,23 @@ def plan_post(
         budget_left=left,
         waves=waves,
         warnings=_warnings(campaign, task) if bundles else [],
+        automatic=automatic,
+        settled=settled_items,
     )
+
+
+def _automatic(campaign: Campaign, task: Task, items: list[Item], masks: Path | None) -> dict[str, Label]:
+    if task.settings.label_kind != "mask":
+        raise InputError(f"--only-uncertain is for masks, which the task {task.name!r} does not collect.")
+    from crowdops.campaign.batch_masks import automatic_labels
+
+    return automatic_labels(campaign, items, masks)
+
+
+def expected_answers(campaign: Campaign, settings: TaskSettings, settled: int, mean_answers: float) -> float:
+    """For one item, going by those settled so far once there are enough of them."""
+    expected = mean_answers if settled >= ENOUGH_TO_FORECAST else max(settings.assignments, 2) + 1
+    return max(settings.assignments, min(expected, campaign.config.most_answers(settings)))
 
 
 def _pilot(new: list[Item], pilot: int | None, already_posted: int) -> list[Item]:
@@ -193,10 +238,16 @@ def _warnings(campaign: Campaign, task: Task) -> list[str]:
 
 
 def queue_items(
-    campaign: Campaign, task: Task, batch: str, bundles: list[list[Item]], waves: bool = False
+    campaign: Campaign,
+    task: Task,
+    batch: str,
+    bundles: list[list[Item]],
+    waves: bool = False,
+    automatic: Mapping[str, Label] | None = None,
+    settled: Sequence[Item] = (),
 ) -> range:
     """Record the items and the intent to post them, and set their cost aside, in one transaction."""
-    if not bundles:
+    if not bundles and not settled:
         return range(0)
     settings, now = task.settings, clock.now()
     orderer = Orderer(campaign, task)
@@ -211,10 +262,14 @@ def queue_items(
             "state": "waiting" if waves else "open",
             "wanted": settings.assignments,
         }
-        ids = add_items(
-            connection,
-            [shared | {"name": i.name, "data": i.data, "gold": i.gold} for b in bundles for i in b],
-        )
+        new = [shared | {"name": i.name, "data": i.data, "gold": i.gold} for b in bundles for i in b]
+        new += [
+            shared | {"name": i.name, "data": i.data, "gold": None, "state": "answered", "wanted": 0}
+            for i in settled
+        ]
+        ids = add_items(connection, new)
+        guesses = ((key, (automatic or {}).get(str(row["name"]))) for key, row in zip(ids, new, strict=True))
+        save_labels(connection, [replace(label, item_id=key) for key, label in guesses if label], now)
         if waves:
             return range(0)
         rows, order = load_items(connection, ids), iter(ids)

@@ -13,6 +13,7 @@ from crowdops.campaign.sending import Delivery, deliver
 from crowdops.campaign.session import Campaign
 from crowdops.ledger import outbox
 from crowdops.ledger.batches import change_items, items_of_hits, load_hits, load_items, posted_tasks
+from crowdops.ledger.labels import give_up_on
 from crowdops.ledger.records import Task
 from crowdops.ledger.rows import Row, chunks
 from crowdops.ledger.supply import answerers, taken_slots, unfinished_items, waiting_items
@@ -208,6 +209,7 @@ def carry_out(campaign: Campaign, plan: RestockPlan) -> Delivery:
             connection,
             [{"id": item, "state": state, "note": note} for item, (state, note) in changes.items()],
         )
+        give_up_on(connection, plan.given_up)
         rows = load_items(connection, ordered)
         calls = [orderers[o.task_id].reopening(o.hit, o.total_slots, o.cost) for o in orders if o.hit]
         for task_id, orderer in orderers.items():

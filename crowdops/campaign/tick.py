@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from crowdops import clock
 from crowdops.campaign.allowlist import is_in_use, sync_allowlist
 from crowdops.campaign.collect import collect
+from crowdops.campaign.fusing import ask_for_more, fuse_new_answers
 from crowdops.campaign.judging import judge_ledger
 from crowdops.campaign.restock import RestockPlan, carry_out, plan_restock
 from crowdops.campaign.reviewing import apply_findings
@@ -86,6 +87,7 @@ def _turn(campaign: Campaign, result: Tick) -> list[Alarm]:
     account_for(delivery)
     result.count("Held {} assignment(s) for a person; see `crowdops review held`", newly_held)
     result.count("Marked {} paid assignment(s) unusable", len(plan.having("unusable")))
+    alarms += _fuse(campaign, result)
     sync_blocks(campaign)
     if is_in_use(campaign):
         change = sync_allowlist(campaign)
@@ -94,6 +96,19 @@ def _turn(campaign: Campaign, result: Tick) -> list[Alarm]:
     restock = plan_restock(campaign, release=True)
     account_for(carry_out(campaign, restock))
     return alarms + _report_restock(restock, result)
+
+
+def _fuse(campaign: Campaign, result: Tick) -> list[Alarm]:
+    progress = fuse_new_answers(campaign)
+    result.count("Labelled {} item(s)", progress.changed["agreed"])
+    result.count("Left {} item(s) unresolved", progress.changed["unresolved"])
+    result.count("{} item(s) need one more answer", ask_for_more(campaign))
+    if not progress.faults:
+        return []
+    text = (
+        f"{len(progress.faults)} item(s) or photo(s) got no label. The first: {min(progress.faults.values())}"
+    )
+    return [Alarm("labels", text, sorted(progress.faults))]
 
 
 def _report_restock(plan: RestockPlan, result: Tick) -> list[Alarm]:

@@ -46,6 +46,13 @@ def post(
     waves: Annotated[
         bool, typer.Option("--waves", help="Let `tick` release items as the budget allows.")
     ] = False,
+    only_uncertain: Annotated[
+        bool, typer.Option("--only-uncertain", help="Keep each automatic mask that is sure; post the rest.")
+    ] = False,
+    masks: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="What `denoise` wrote. By default, made from the items' scenes."),
+    ] = None,
     csv_out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write an input file for Turkle instead of posting.")
     ] = None,
@@ -77,13 +84,24 @@ def post(
             if not plan.affordable:
                 note(_summary(campaign, plan))
                 posting.check_affordable(campaign, plan)
-            return _summary(campaign, plan) if plan.bundles or plan.unsent else None
+            return _summary(campaign, plan) if plan.bundles or plan.unsent or plan.settled else None
 
         ask = gate(describe, yes, dry_run)
         plan, delivery = posting.post(
-            campaign, items, task, batch=batch, pilot=pilot, again=again, waves=waves, confirm=ask
+            campaign,
+            items,
+            task,
+            batch=batch,
+            pilot=pilot,
+            again=again,
+            waves=waves,
+            only_uncertain=only_uncertain,
+            masks=masks,
+            confirm=ask,
         )
     idle = f"Nothing to post: {plan.already_posted} item(s) were posted before. Use --again to repeat them."
+    if plan.settled:
+        idle = "" if dry_run else f"Kept {len(plan.settled)} automatic mask(s); none is uncertain."
     if plan.bundles:
         idle = "" if dry_run else f"{len(plan.items)} item(s) wait in {plan.batch} for `crowdops tick`."
     return finish(delivery, as_json, plan.figures(), idle)
@@ -96,6 +114,7 @@ def _summary(campaign: "Campaign", plan: "PostPlan") -> str:
         "Batch": f"{plan.batch} (task {plan.kind.task.name}, on {campaign.market.identity})",
         "Items": f"{len(plan.items):,}" + f", {gold} of them gold" * bool(gold),
         "Posted before": plan.already_posted and f"{plan.already_posted:,} (skipped)",
+        "Automatic": plan.settled and f"{len(plan.settled):,} (sure enough to go to nobody)",
         "Kept back": plan.kept_back and f"{plan.kept_back:,} (post again to send them)",
         "Left unsent": plan.unsent and f"{plan.unsent:,} HIT(s) from an earlier run, to be sent now",
         "HITs": f"{len(plan.bundles):,} x {settings.assignments} assignment(s) at {money(settings.reward)}",

@@ -2,29 +2,34 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crowdops.cli.common import Json, note, progress_bar, say_json, table_text
+from crowdops.cli.common import Json, note, opened, progress_bar, say_json, table_text
 from crowdops.cli.mask_options import Added, Cad, Classes, Depth, Dropped, Images, Jobs, Paper, Sam, SamModel
+from crowdops.cli.mask_source import FromBatch
 from crowdops.errors import InputError
+
+if TYPE_CHECKING:
+    from crowdops.pipelines.mask_evaluation import Evaluation
 
 
 def evaluate(
     context: typer.Context,
     result: Annotated[
-        Path,
+        Path | None,
         typer.Argument(
             metavar="RESULT", help="What `denoise` or `consensus` wrote, or the answers themselves."
         ),
-    ],
+    ] = None,
+    batch: FromBatch = None,
     truth: Annotated[
-        Path,
+        Path | None,
         typer.Option(
             metavar="PATH", help="True poses or masks (JSON Lines, COCO), or scenes with instance_2/."
         ),
-    ],
+    ] = None,
     ablate: Annotated[
         bool,
         typer.Option(
@@ -54,7 +59,13 @@ def evaluate(
       crowdops evaluate cars --truth kitti
       crowdops evaluate kitti --truth kitti --ablate --depth lidar
       crowdops evaluate poses.jsonl --truth true-poses.jsonl
+      crowdops evaluate --batch kitchen    # leads' labels and gold are the truth
     """
+    if batch is not None and not (result or ablate):
+        _score_batch(context, batch, truth, images, as_json)
+        return
+    if batch is not None or not (result and truth):
+        raise InputError("Give RESULT and --truth PATH, or --batch NAME without RESULT and --ablate.")
     if not ablate:
         if images or depth or sam or sam_model or cad or paper or added or dropped:
             raise InputError("Options that choose evidence or potentials need --ablate.")
@@ -63,7 +74,9 @@ def evaluate(
 
             evaluate_poses(context, result, truth, as_json)
         else:
-            _score_masks(result, truth, as_json)
+            from crowdops.pipelines.mask_evaluation import evaluate_masks
+
+            _show_masks(evaluate_masks(result, truth), result, as_json)
         return
     from crowdops.pipelines.parallel import limit_threads
 
@@ -96,10 +109,24 @@ def _holds_poses(truth: Path) -> bool:
     return bool({"center", "rotation", "status"} & set(map(fold_name, first)))
 
 
-def _score_masks(result: Path, truth: Path, as_json: bool) -> None:
-    from crowdops.pipelines.mask_evaluation import evaluate_masks
+def _score_batch(
+    context: typer.Context, batch: str, truth: Path | None, images: Path | None, as_json: bool
+) -> None:
+    from crowdops.campaign.fusing import label_kind_of
 
-    found = evaluate_masks(result, truth)
+    with opened(context) as campaign:
+        if _holds_poses(truth) if truth else label_kind_of(campaign, batch) == "pose":
+            from crowdops.campaign.batch_poses import evaluate_batch
+            from crowdops.cli.poses import show_scores
+
+            show_scores(evaluate_batch(campaign, batch, truth), as_json)
+        else:
+            from crowdops.campaign.batch_masks import open_mask_batch
+
+            _show_masks(open_mask_batch(campaign, batch, images).evaluate(truth), batch, as_json)
+
+
+def _show_masks(found: "Evaluation", result: Path | str, as_json: bool) -> None:
     if as_json:
         say_json(asdict(found))
         return

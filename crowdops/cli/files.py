@@ -79,19 +79,29 @@ def import_(
 @commands.command()
 def export(
     context: typer.Context,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv or .jsonl.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv or .jsonl; for COCO, in .json.")],
     batch: Batch = None,
+    labels: Annotated[
+        bool, typer.Option("--labels", help="Write each item's pose or mask, not the answers.")
+    ] = False,
     usable: Annotated[
-        bool, typer.Option("--usable", help="Leave out rejected, empty and unjudged work.")
+        bool, typer.Option("--usable", help="Leave out rejected, empty and unjudged answers.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Write parsed answers as CSV or JSON Lines, finished or not.
+    """Write parsed answers, or labels and where each came from, finished or not.
 
-    Example: crowdops export --batch objects-1 --out answers.jsonl
+    \b
+    Examples:
+      crowdops export --batch objects-1 --out answers.csv
+      crowdops export --labels --out poses.jsonl
+      crowdops export --labels --batch cars --out masks.json
     """
-    from crowdops.campaign.importing import export_answers
+    from crowdops.campaign.exporting import export_answers, export_labels
 
     with opened(context, fresh=True) as campaign:
-        count = export_answers(campaign, out, batch, usable)
-    say_json({"answers": count, "out": out}) if as_json else say(f"Wrote {count:,} answer(s) to {out}")
+        count = (
+            export_labels(campaign, out, batch) if labels else export_answers(campaign, out, batch, usable)
+        )
+    noun = "label" if labels else "answer"
+    say_json({f"{noun}s": count, "out": out}) if as_json else say(f"Wrote {count:,} {noun}(s) to {out}")

@@ -23,6 +23,7 @@ from crowdops.cli.mask_options import (
     Scheduler,
     Weights,
 )
+from crowdops.cli.mask_source import FromBatch, mask_batch
 from crowdops.errors import CrowdopsError, InputError
 
 if TYPE_CHECKING:
@@ -33,8 +34,10 @@ commands = typer.Typer()
 
 @commands.command()
 def denoise(
+    context: typer.Context,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets masks.json (COCO) and gallery.html.")],
     answers: Answers = None,
+    batch: FromBatch = None,
     scenes: Scenes = None,
     images: Images = None,
     depth: Depth = None,
@@ -57,9 +60,10 @@ def denoise(
       crowdops denoise answers.jsonl --out clean
       crowdops denoise --scenes kitti/training --out cars
       crowdops denoise answers.jsonl --scenes kitti --depth lidar --sam --out clean
+      crowdops denoise --batch mturk-3846847 --images photos --out clean
     """
-    if not answers and not scenes:
-        raise InputError("Give a file of mask answers, --scenes DIR, or both.")
+    if not (answers or scenes or batch):
+        raise InputError("Give a file of mask answers or --batch NAME, --scenes DIR, or both.")
     from crowdops.pipelines.parallel import limit_threads
 
     limit_threads()
@@ -69,17 +73,20 @@ def denoise(
 
     options = read_options(depth, classes, sam, sam_model, cad, weights)
     given = read_mask_answers(answers, images) if answers else None
-    with progress_bar("Photos") as progress:
+    with mask_batch(context, batch, answers, images, scenes) as source, progress_bar("Photos") as progress:
         summary = denoise_to_folder(
             out,
-            given,
-            scenes,
-            options,
+            source.answers if source else given,
+            source.scenes if source else scenes,
+            source.with_own_weights(options) if source else options,
             png=png,
+            known_reliability=source.fused.reliability if source else None,
             jobs=jobs or (1 if options.sam else None),
             scheduler=scheduler,
             progress=progress,
         )
+        if source and summary.photos:
+            source.record(out / "masks.json")
     show_summary(summary, out, as_json)
 
 
@@ -107,8 +114,10 @@ def show_summary(summary: "Summary", out: Path, as_json: bool) -> None:
 
 @commands.command()
 def train(
+    context: typer.Context,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The weights, for `denoise --weights`.")],
     answers: Answers = None,
+    batch: FromBatch = None,
     truth: Annotated[
         Path | None,
         typer.Option(
@@ -134,9 +143,12 @@ def train(
     Examples:
       crowdops train --scenes kitti --depth lidar --out lidar.json
       crowdops train answers.jsonl --truth truth.jsonl --out crowd.json
+      crowdops train --batch cars --out cars.json    # leads' labels and gold are the truth
     """
-    if not (truth := truth or scenes) or not (answers or scenes):
-        raise InputError("Give mask answers and --truth, or --scenes DIR with instance_2/ in it.")
+    if not batch and not ((truth or scenes) and (answers or scenes)):
+        raise InputError(
+            "Give mask answers and --truth, --batch NAME, or --scenes DIR with instance_2/ in it."
+        )
     from crowdops.pipelines.parallel import limit_threads
 
     limit_threads()
@@ -149,7 +161,12 @@ def train(
     options = read_options(depth, classes, sam, sam_model, cad)
     given = read_mask_answers(answers, images) if answers else None
     recipe = Recipe(paper, tuple(added or ()), tuple(dropped or ()))
-    model, objects = train(truth, given, scenes, options, recipe, jobs=jobs)
+    with mask_batch(context, batch, answers, images, scenes) as source:
+        if source:
+            with source.truth(truth) as known:
+                model, objects = train(known, source.answers, source.scenes, options, recipe, jobs=jobs)
+        else:
+            model, objects = train(truth or scenes or Path(), given, scenes, options, recipe, jobs=jobs)
     write_weights(out, [model], f"crowdops train, on {objects} objects")
     evidence = evidence_name(model.evidence)
     if as_json:

@@ -7,16 +7,31 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crowdops.cli.common import Json, campaign_folder, note, progress_bar, say, say_json, table_text
+from crowdops.cli.common import (
+    DryRun,
+    Json,
+    Yes,
+    campaign_folder,
+    gate,
+    note,
+    opened,
+    progress_bar,
+    say,
+    say_json,
+    table_text,
+)
+from crowdops.cli.outcomes import finish
 from crowdops.errors import InputError
 
 if TYPE_CHECKING:
     from crowdops.config.categories import ConsensusSettings
+    from crowdops.pipelines.pose_evaluation import Score
     from crowdops.pose.categories import Category
 
 commands = typer.Typer()
 
-Out = Annotated[Path, typer.Option("--out", metavar="FILE", help="Where to write the result, as JSON Lines.")]
+OUT = typer.Option("--out", metavar="FILE", help="Where to write the result, as JSON Lines.")
+TOTALS = "{items} items, {answers} answers: {agreed} agreed, {needs_more} need more, {unresolved} unresolved."
 
 
 class Rule(StrEnum):
@@ -32,8 +47,13 @@ class Iou(StrEnum):
 @commands.command()
 def consensus(
     context: typer.Context,
-    answers: Annotated[Path, typer.Argument(metavar="ANSWERS", help="Pose answers, oldest first.")],
-    out: Out,
+    answers: Annotated[
+        Path | None, typer.Argument(metavar="ANSWERS", help="Pose answers, oldest first.")
+    ] = None,
+    batch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Fuse this batch, and buy the answers that it lacks.")
+    ] = None,
+    out: Annotated[Path | None, OUT] = None,
     rule: Annotated[
         Rule | None, typer.Option(case_sensitive=False, help="[default: the campaign's, or fusion]")
     ] = None,
@@ -49,6 +69,8 @@ def consensus(
     iou: Annotated[
         Iou, typer.Option(case_sensitive=False, help="The box IoU for --rule thesis.")
     ] = Iou.exact,
+    yes: Yes = False,
+    dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
     """Turn several workers' poses into one label an item, and say which items need another answer.
@@ -58,7 +80,15 @@ def consensus(
       crowdops consensus answers.jsonl --out labels.jsonl
       crowdops consensus answers.jsonl --gold expert.jsonl --out labels.jsonl --json
       crowdops consensus answers.jsonl --rule thesis --out labels.jsonl
+      crowdops consensus --batch kitchen --out labels.jsonl
     """
+    if batch is not None:
+        if answers or gold or max_answers:
+            raise InputError("With --batch, the answers, the gold and the cap are the campaign's own.")
+        _consensus_on_batch(context, batch, out, rule, iou, (yes, dry_run), as_json)
+        return
+    if not (answers and out):
+        raise InputError("Give a file of pose answers and --out FILE, or --batch NAME.")
     from crowdops.formats.poses import read_answers, read_labels
     from crowdops.pipelines.consensus import run_consensus
 
@@ -73,7 +103,8 @@ def consensus(
         categories=categories,
         iou=iou.value,
     )
-    result.write(out)
+    if not dry_run:
+        result.write(out)
     if result.repeats:
         note(f"Passed over {result.repeats} answer(s) from workers who had already answered that item.")
     if gold and all(item.source != "gold" for item in result.items):
@@ -84,17 +115,49 @@ def consensus(
     if as_json:
         say_json(totals | {"workers": [asdict(worker) for worker in result.workers]})
         return
-    say(
-        "{items} items, {answers} answers: {agreed} agreed, {needs_more} need more, "
-        "{unresolved} unresolved.".format(**totals)
-    )
+    say(TOTALS.format(**totals))
+
+
+def _consensus_on_batch(
+    context: typer.Context,
+    batch: str,
+    out: Path | None,
+    rule: Rule | None,
+    iou: Iou,
+    consent: tuple[bool, bool],
+    as_json: bool,
+) -> None:
+    from crowdops.campaign import batch_poses
+
+    yes, dry_run = consent
+    if out:
+        _keep_inputs(out)
+    with opened(context) as campaign:
+
+        def describe(plan: batch_poses.BatchConsensus) -> str | None:
+            for assignment, cause in plan.unreadable.items():
+                note(f"Set aside assignment {assignment}: {cause}")
+            if out and not dry_run:
+                plan.write(out)
+            if not as_json:
+                say(TOTALS.format(**plan.summary()))
+            purchase = (
+                f"Buy one more answer for {plan.to_ask:,} item(s), for {campaign.money(plan.cost)} at most."
+            )
+            return purchase if plan.to_ask else None
+
+        ask = gate(describe, yes, dry_run)
+        result = batch_poses.consensus(campaign, batch, rule.value if rule else None, iou.value, ask)
+    if result.unaffordable:
+        note(f"The budget does not cover another answer for {result.unaffordable:,} item(s).")
+    finish(result.delivery, as_json, result.summary())
 
 
 @commands.command()
 def refine(
     poses: Annotated[Path, typer.Argument(metavar="POSES", help="Pose answers, or a consensus result.")],
     frames: Annotated[Path, typer.Option(metavar="MANIFEST", help="The RGB-D manifest.")],
-    out: Out,
+    out: Annotated[Path, OUT],
     whole_pose: Annotated[
         bool, typer.Option("--whole-pose", help="Also fit rotation, and position across the viewing ray.")
     ] = False,
@@ -134,7 +197,10 @@ def evaluate_poses(context: typer.Context, answers: Path, truth: Path, as_json: 
     from crowdops.pipelines.pose_evaluation import evaluate_file
 
     categories, settings = _pose_settings(context)
-    scores = evaluate_file(answers, truth, categories, settings.max_answers)
+    show_scores(evaluate_file(answers, truth, categories, settings.max_answers), as_json)
+
+
+def show_scores(scores: "list[Score]", as_json: bool) -> None:
     if as_json:
         say_json({"scores": [asdict(score) for score in scores]})
         return

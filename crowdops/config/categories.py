@@ -48,7 +48,7 @@ class CategorySettings(Settings):
 
 
 class ConsensusSettings(Settings):
-    """How pose answers become labels."""
+    """How answers become labels."""
 
     rule: RuleName = Field(
         default="fusion",
@@ -59,6 +59,9 @@ class ConsensusSettings(Settings):
         ge=2,
         le=50,
         description="The most answers to pay for on one item. An item still open then is `unresolved`.",
+    )
+    mask_weights: str | None = Field(
+        default=None, description="Weights from `crowdops train`, for `tick` to clean masks with."
     )
 
 

@@ -25,10 +25,11 @@ def _of_hits(measure: ColumnElement[int]) -> ColumnElement[int]:
 
 _workers = func.count(assignments.c.worker_id.distinct())
 _usable = assignments.c.usable & annotations.c.present
+USABLE_ANSWERS = _of_answers(_workers, _usable)
 _called = select(hit_items.c.item_id).join(outbox, outbox.c.hit_id == hit_items.c.hit_id).where(IS_OPEN)
 SUPPLY = select(
     *(items.c[name] for name in ("id", "batch_id", "task_id", "state", "wanted", "note")),
-    _of_answers(_workers, _usable).label("usable"),
+    USABLE_ANSWERS.label("usable"),
     _of_answers(_workers, _usable | assignments.c.usable.is_(None)).label("hopeful"),
     _of_answers(func.count()).label("submitted"),
     _of_hits(total(hits.c.open_slots)).label("open_slots"),

@@ -13,6 +13,7 @@ campaign = Table(
     number("exchange_revision"),  # how far the embedded exchange has been collected
     number("exchange_pledged", server_default="0"),  # what other programs had pledged there by then
     number("ticked_at", nullable=True),
+    number("fused_decision", nullable=True),  # the last decision whose answers have been fused into labels
     text("reported", nullable=True),  # a mark of the ledger's state when `tick` last wrote the report
 )
 
@@ -146,7 +147,9 @@ labels = Table(
     document("label", nullable=True),
     Column("confidence", Float),
     document("provenance"),  # the rule, and the assignments used and set aside
+    number("answers", server_default="0"),  # usable answers that the item had then
     number("made_at"),
+    partial_index("ix_labels_wanting", "item_id", where="status = 'needs_more'"),
 )
 
 decisions = Table(

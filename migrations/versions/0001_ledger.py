@@ -35,6 +35,7 @@ def upgrade() -> None:
         sa.Column("exchange_revision", sa.BigInteger(), nullable=False),
         sa.Column("exchange_pledged", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("ticked_at", sa.BigInteger(), nullable=True),
+        sa.Column("fused_decision", sa.BigInteger(), nullable=True),
         sa.Column("reported", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_campaign")),
     )
@@ -214,9 +215,18 @@ def upgrade() -> None:
         sa.Column("label", sa.Text(), nullable=True),
         sa.Column("confidence", sa.Float(), nullable=True),
         sa.Column("provenance", sa.Text(), nullable=False),
+        sa.Column("answers", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("made_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["item_id"], ["items.id"], name=op.f("fk_labels_item_id")),
         sa.PrimaryKeyConstraint("item_id", name=op.f("pk_labels")),
+    )
+    op.create_index(
+        "ix_labels_wanting",
+        "labels",
+        ["item_id"],
+        unique=False,
+        sqlite_where=sa.text("status = 'needs_more'"),
+        postgresql_where=sa.text("status = 'needs_more'"),
     )
     op.create_table(
         "annotations",
