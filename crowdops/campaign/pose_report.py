@@ -13,7 +13,7 @@ from crowdops.config.categories import merge_categories
 from crowdops.formats.poses import PoseTable, label_table
 from crowdops.ledger.labels import Case
 from crowdops.pipelines.consensus import run_consensus
-from crowdops.pipelines.pose_evaluation import agreed_labels, label_errors
+from crowdops.pipelines.pose_evaluation import label_errors
 from crowdops.report.labels import ERRORS, STEPS, Disputed, LabelWork
 
 MOST_DRAWN = 12
@@ -55,7 +55,10 @@ def _errors(campaign: Campaign, cases: Sequence[Case]) -> pd.DataFrame:
 
 
 def _fused_blind(campaign: Campaign, cases: Sequence[Case]) -> PoseTable:
-    """A gold item's stored label was made with its truth in hand, so it is made again without."""
+    """A gold item's stored label was made with its truth in hand, so it is made again without.
+
+    Nobody buys it further answers, so it counts whether or not those that it has would settle it.
+    """
     settings = campaign.config.consensus
     consensus = run_consensus(
         answers_of(cases, {}),
@@ -63,7 +66,7 @@ def _fused_blind(campaign: Campaign, cases: Sequence[Case]) -> PoseTable:
         max_answers=settings.max_answers,
         categories=merge_categories(campaign.config.categories),
     )
-    return agreed_labels(consensus)
+    return label_table({**result.pose, "item": result.item} for result in consensus.items)
 
 
 def _steps(cases: Sequence[Case]) -> pd.DataFrame:

@@ -80,6 +80,12 @@ def round_span(least: float) -> int:
     return next((span for span in ROUND_SPANS if span >= least), math.ceil(least / DAY) * DAY)
 
 
+def elapsed(largest: float) -> Axis:
+    step = round_span(largest / (MOST_TICKS - 1))
+    end = step * max(1, math.ceil(largest / step))
+    return Axis(0, end, {0: "0"} | {span: span_text(span) for span in range(step, end + 1, step)})
+
+
 def calendar(start: int, end: int) -> Axis:
     """In UTC."""
     if end - start > 70 * DAY:

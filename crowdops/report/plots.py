@@ -58,11 +58,15 @@ def completion(work: pd.DataFrame, batches: Sequence[Mapping[str, Any]]) -> Char
     ]
     if not waits:
         return None
-    x = axes.durations(min(w[len(w) // 100] for _, w in waits), max(w[-1] for _, w in waits))
+    lengths = [int(seconds[-1]) for _, seconds in waits]
+    x = axes.elapsed(max(lengths))
+    if max(lengths) > 20 * min((w[-1] for _, w in waits if len(w) >= 10), default=max(lengths)):
+        # On an even scale the quick ones would be upright lines.
+        x = axes.durations(min(seconds[len(seconds) // 100] for _, seconds in waits), max(lengths))
     which = f", for the latest {MOST_CURVES} batches" if len(answered) > MOST_CURVES else ""
     chart = Chart("Time to finish", f"Share of answers in, by time since posting{which}", x, axes.shares())
     for number, (row, seconds) in enumerate(waits):
-        moments = np.geomspace(x.low, max(seconds[-1], x.low), CURVE_POINTS)
+        moments = np.minimum(even_edges(x, 2 * CURVE_POINTS), seconds[-1])
         done = np.searchsorted(seconds, moments, side="right") / (len(seconds) + row["to_come"])
         chart.add_line(moments, done, f"hue-{number}", row["batch"])
     return chart
@@ -97,8 +101,7 @@ def hourly_pay(work: pd.DataFrame, wage: Mapping[str, Any] | None, currency: str
     x = axes.from_zero(reach, lambda cents: _money(cents, currency), least_step=10)
     chart = histogram(
         "Effective hourly wage",
-        "Workers, by their pay over their time"
-        + "; the last bar takes in all above" * int(rates.max() > x.high),
+        "Workers, by their pay over their time" + " (last bar: and above)" * int(rates.max() > x.high),
         x,
         even_edges(x, 30),
         {"worker(s)": ("main", rates.to_numpy())},
@@ -125,7 +128,7 @@ def approval_by_worker(
     for place, (number, row) in zip(x.place([number for number, _ in decided]), decided, strict=True):
         spot = (tones.get(row["worker"]) or "main", round(place), round(80 * row["approval_rate"]))
         spots.setdefault(spot, []).append((number, row))
-    labels = {"main": "no concern", "warn": "to look at", "bad": "to block"}
+    labels = {"main": "not listed", "warn": "to look at", "bad": "to block"}
     for tone, label in labels.items():
         for (number, row), *others in (members for spot, members in spots.items() if spot[0] == tone):
             alike = f", and {counted(len(others), 'other')} alike" if others else ""

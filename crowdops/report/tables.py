@@ -52,7 +52,7 @@ def batches(rows: Sequence[Record]) -> Table | None:
         "batches",
         rows,
         Column("Batch", "batch", style="id"),
-        Column("Task", "task", style="prose"),
+        Column("Task", "task", style="words"),
         Column("Posted", "started_at", day),
         Column("Items", "items", count),
         Column("Answers", "assignments", count),

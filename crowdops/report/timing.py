@@ -36,7 +36,7 @@ def throughput_figures(work: pd.DataFrame) -> dict[str, Any] | None:
         "active_hours": len(hourly),
         "per_active_hour": plain_number(hourly.mean(), 1),
         "peak": int(hourly.max()),
-        "peak_at": int(hourly.index[hourly.argmax()]) * HOUR,
+        "peak_at": int(hourly.index[int(hourly.argmax())]) * HOUR,
     }
 
 
