@@ -1,13 +1,17 @@
 """Fixtures for every test: a campaign, a movable clock, a server, and a campaign that posts to it."""
 
+import os
+import secrets
 import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import boto3
 import pytest
 from botocore.config import Config
+from sqlalchemy import create_engine
 
 import crowdops.clock
 from crowdops.campaign.session import Campaign
@@ -32,11 +36,43 @@ def empty_ledger(tmp_path_factory):
     return folder / "ledger.db"
 
 
+@pytest.fixture(scope="session")
+def postgres_server():
+    """Makes a database, empty or with a ledger in it, on the server that CROWDOPS_TEST_POSTGRES names."""
+    if not (address := os.environ.get("CROWDOPS_TEST_POSTGRES")):
+        pytest.skip("set CROWDOPS_TEST_POSTGRES to the URL of a PostgreSQL server on this machine")
+    engine, names = create_engine(address, isolation_level="AUTOCOMMIT"), []
+
+    def create(template="template0"):
+        names.append(f"crowdops_{secrets.token_hex(6)}")
+        with engine.connect() as connection:
+            connection.exec_driver_sql(f"CREATE DATABASE {names[-1]} TEMPLATE {template}")
+        return engine.url.set(database=names[-1]).render_as_string(hide_password=False)
+
+    open_database(create(), Path()).close()
+    yield lambda empty=False: create("template0" if empty else names[0])
+    with engine.connect() as connection:
+        for name in names:
+            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    engine.dispose()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def each_database(request):
+    """Runs a test twice, with all its labs on each database. Gives a maker of URLs, or None."""
+    return request.getfixturevalue("postgres_server") if request.param == "postgresql" else None
+
+
 @pytest.fixture
-def make_lab(tmp_path, cli, empty_ledger):
+def make_lab(request, tmp_path, cli, empty_ledger):
     """Copies one migrated ledger, which is quicker than migrating each, and gives it an id of its own."""
+    postgres = request.getfixturevalue("each_database") if "each_database" in request.fixturenames else None
 
     def make(name="lab", **config):
+        if postgres and "ledger" not in config:
+            lab = Lab(tmp_path / name, cli, ledger=postgres(), **config)
+            lab.sql("UPDATE campaign SET id = :id", id=secrets.token_hex(6))
+            return lab
         lab = Lab(tmp_path / name, cli, **config)
         if "ledger" not in config:
             shutil.copy(empty_ledger, lab.folder)
