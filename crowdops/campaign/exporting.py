@@ -79,7 +79,8 @@ def item_masks(item: str, image: str, label: Record) -> "list[ItemMask]":
 def _coco_masks(row: Row, label: Label) -> "Iterator[ItemMask]":
     """Under the name that the item had before `prepare` gave it a passcode."""
     name = str(row.data.get("object") or row.data.get("source") or row.item)
-    for mask in item_masks(name, str(row.data.get("image", "")), label.label or {"masks": []}):
+    image = str(row.data.get("source_image") or row.data.get("image", ""))
+    for mask in item_masks(name, image, label.label or {"masks": []}):
         yield replace(
             mask,
             confidence=label.confidence or 0.0,

@@ -14,6 +14,7 @@ from crowdops.cli import (
     masks,
     pay,
     poses,
+    prepare,
     quals,
     report,
     review,
@@ -25,7 +26,7 @@ from crowdops.cli.common import note
 from crowdops.errors import CrowdopsError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
-for module in (batches, files, accounts, report, poses, masks, serve, upkeep):
+for module in (prepare, batches, files, accounts, report, poses, masks, serve, upkeep):
     app.add_typer(module.commands)
 workers = typer.Typer(help="Workers: records, admission, pay and messages.", no_args_is_help=True)
 for commands in (report.worker_commands, serve.worker_commands, standing.commands, pay.commands):

@@ -1,22 +1,22 @@
-"""S3 and DynamoDB. Credentials, region and endpoint come from boto3's own settings."""
+"""AWS clients, and whole prefixes of S3. Credentials, region and endpoint come from boto3's own settings."""
 
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from decimal import Decimal
+from contextlib import closing, contextmanager
 from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import boto3
-from boto3.dynamodb.types import Binary, TypeDeserializer
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from crowdops.errors import CrowdopsError
 
 CONCURRENT_REQUESTS = 32
+CONNECT_SECONDS = 10
 
 
 @contextmanager
@@ -35,6 +35,7 @@ def _client(service: str, _settings: tuple[tuple[str, str], ...]) -> Any:
     config = Config(
         max_pool_connections=CONCURRENT_REQUESTS,
         retries={"mode": "standard"},
+        connect_timeout=CONNECT_SECONDS,
         signature_version="s3v4" if service == "s3" else None,
         # Several S3-compatible stores refuse the checksum trailers that boto3 otherwise adds.
         request_checksum_calculation="when_required",
@@ -51,42 +52,24 @@ def split_address(address: str) -> tuple[str, str]:
     return name, key
 
 
-def download_all(address: str, suffixes: tuple[str, ...], folder: Path) -> list[tuple[str, Path]]:
-    """Each object under a prefix, oldest first, and where it was put. One with no suffix is JSON."""
+def download_all(
+    address: str, suffix_of: Callable[[str], str | None], folder: Path
+) -> list[tuple[str, Path]]:
+    """Each object under a prefix that `suffix_of` gives a suffix to, oldest first, and where it was put."""
     bucket, prefix = split_address(address)
     with aws_client("s3", address) as s3:
         listed = s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
-        objects = sorted(
-            (o["LastModified"], o["Key"]) for page in listed for o in page.get("Contents", []) if o["Size"]
-        )
-        keys = [(key, PurePosixPath(key).suffix.lower() or ".json") for _, key in objects]
-        targets = {key: folder / f"{n}{suffix}" for n, (key, suffix) in enumerate(keys) if suffix in suffixes}
+        objects = sorted((o["LastModified"], o["Key"]) for page in listed for o in page.get("Contents", []))
+        keys = [(key, suffix_of(key)) for _, key in objects if not key.endswith("/")]
+        targets = {key: folder / f"{n}{suffix}" for n, (key, suffix) in enumerate(keys) if suffix}
 
         def download(key: str) -> tuple[str, Path]:
-            targets[key].write_bytes(s3.get_object(Bucket=bucket, Key=key)["Body"].read())
+            with (
+                closing(s3.get_object(Bucket=bucket, Key=key)["Body"]) as body,
+                targets[key].open("wb") as file,
+            ):
+                shutil.copyfileobj(body, file)
             return f"s3://{bucket}/{key}", targets[key]
 
         with ThreadPoolExecutor(CONCURRENT_REQUESTS) as pool:
             return list(pool.map(download, targets))
-
-
-def scan_table(address: str) -> list[dict[str, Any]]:
-    """Every row, by consistent reads, so that one saved a moment ago is there."""
-    decode = TypeDeserializer().deserialize
-    with aws_client("dynamodb", address) as dynamodb:
-        scanned = dynamodb.get_paginator("scan").paginate(
-            TableName=split_address(address)[0], ConsistentRead=True
-        )
-        return [_plain(decode({"M": row})) for page in scanned for row in page["Items"]]
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _plain(member) for name, member in value.items()}
-    if isinstance(value, list | set):
-        return [_plain(member) for member in value]
-    if isinstance(value, Decimal):
-        if value != value.to_integral_value():
-            return float(value)
-        return int(value) if abs(value) < 2**63 else f"{value:f}"
-    return value.value.hex() if isinstance(value, Binary) else value

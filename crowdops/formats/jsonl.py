@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from crowdops.errors import BadFileError, Problem
-from crowdops.formats.files import open_text, replacing
+from crowdops.formats.files import open_text, read_text, replacing
 
 MAX_LINE_CHARACTERS = 32 * 2**20
 
@@ -30,6 +30,14 @@ def read_jsonl(path: Path, problems: list[Problem]) -> Iterator[tuple[int, dict[
                 yield number, row
             else:
                 problems.append(Problem(path, number, "is not a JSON object; write one {...} on each line"))
+
+
+def read_json(path: Path) -> Any:
+    """A file that is one JSON document."""
+    try:
+        return orjson.loads(read_text(path))
+    except orjson.JSONDecodeError as error:
+        raise BadFileError(Problem(path, error.lineno, f"is not valid JSON: {error.msg}")) from error
 
 
 def write_jsonl(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:

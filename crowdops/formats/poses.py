@@ -68,7 +68,8 @@ def key_name(key: str) -> str:
 
 def numbers(value: object, name: str, *shapes: tuple[int, ...]) -> Floats:
     """Finite numbers, or numbers as text, in one of `shapes`. The result has the first."""
-    wanted = {(): "a number", (3,): "three numbers", (3, 3): "three rows of three numbers"}[shapes[0]]
+    wanted = {(): "a number", (3, 3): "three rows of three numbers"}.get(shapes[0])
+    wanted = wanted or {3: "three numbers", 4: "four numbers"}[shapes[0][0]]
     if value is None:
         raise InputError(f"{name} is missing; it must be {wanted}")
     try:

@@ -1,14 +1,15 @@
 """Files that are on this machine or in S3. Nothing is made public: browsers get short-lived signed URLs."""
 
 import mimetypes
+import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from crowdops.errors import BadFileError, InputError, Problem
+from crowdops.errors import BadFileError, CrowdopsError, InputError, Problem
 from crowdops.formats.files import replacing
 
 Location = Path | str
@@ -87,6 +88,29 @@ def version(location: Location) -> str | None:
             return str(s3.head_object(**where)["ETag"])
     except BadFileError:
         return None
+
+
+def holds(location: Location, content: bytes) -> bool:
+    """For a file that is named by its content. An object is written whole or not at all."""
+    return version(location) is not None and (isinstance(location, str) or read_bytes(location) == content)
+
+
+def require_private(prefix: str) -> None:
+    """Refuse a place whose objects anyone can read. Trying works on every store; asking works only on AWS."""
+    import httpx
+    from botocore.exceptions import ClientError
+
+    probe = str(child(prefix, f"probe-{secrets.token_hex(8)}.png"))
+    write_bytes(probe, b"")
+    try:
+        is_public = httpx.get(signed_url(probe).partition("?")[0], follow_redirects=True).is_success
+    except httpx.HTTPError as error:
+        raise CrowdopsError(f"Whether {prefix} is private could not be checked: {error}") from error
+    finally:
+        with _object(probe) as (s3, where), suppress(ClientError):  # the right to delete is not needed
+            s3.delete_object(**where)
+    if is_public:
+        raise InputError(f"Anyone can read {prefix}, so nothing was put there. Block public access to it.")
 
 
 def signed_url(address: str, seconds: int = URL_SECONDS) -> str:

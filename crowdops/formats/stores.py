@@ -1,19 +1,23 @@
 """Where an outside tool saves annotations: a file, a folder, S3 or DynamoDB."""
 
+import mimetypes
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import orjson
 
-from crowdops.errors import CrowdopsError, Problem
+from crowdops.errors import BadFileError, CrowdopsError, Problem
 from crowdops.formats.files import read_text
 from crowdops.formats.ids import fold, fold_name, id_text
 from crowdops.formats.table import JSON_LINES_SUFFIXES, Record, read_records
 
 SUFFIXES = (*JSON_LINES_SUFFIXES, ".csv", ".tsv")
+# These may well hold annotations, so one that is passed over makes the read partial.
+UNREADABLE_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz", ".parquet", ".xlsx")
+OTHER_SUFFIXES = (".npy", ".npz", ".ply", ".log", ".webp")
 OTHER_NAMES = {"item": ("passcode", "item_id"), "worker": ("worker_id",)}
 
 
@@ -56,20 +60,32 @@ def _read(
     source: str, expected: list[str], problems: list[Problem]
 ) -> Iterator[tuple[str, int | None, Record]]:
     if source.startswith("dynamodb://"):
-        from crowdops.formats.aws import scan_table
+        from crowdops.formats.dynamodb import scan_table
 
         yield from ((source, None, row) for row in scan_table(source))
     elif source.startswith("s3://"):
         from crowdops.formats.aws import download_all
 
         with tempfile.TemporaryDirectory() as folder:
-            for name, path in download_all(source, SUFFIXES, Path(folder)):
+            for name, path in download_all(source, _object_suffix, Path(folder)):
                 yield from _read_one_of_many(name, path, expected, problems)
     elif Path(source).is_dir():
         for path in _files_under(Path(source)):
             yield from _read_one_of_many(str(path), path, expected, problems)
     else:
         yield from ((source, line, row) for line, row in _read_file(Path(source), expected, problems))
+
+
+def _object_suffix(key: str) -> str | None:
+    """Keys are often made of ids, dots and all. One is JSON unless its ending says that it is not."""
+    name = PurePosixPath(key)
+    if name.suffix.lower() in SUFFIXES + UNREADABLE_SUFFIXES:
+        return name.suffix.lower()
+    is_other = name.name.startswith((".", "_")) or name.suffix.lower() in (
+        *mimetypes.types_map,
+        *OTHER_SUFFIXES,
+    )
+    return None if is_other else ".json"
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
@@ -81,7 +97,7 @@ def _files_under(folder: Path) -> Iterator[Path]:
     for entry in entries:
         if entry.is_dir():
             yield from _files_under(entry)
-        elif entry.suffix.lower() in SUFFIXES:
+        elif entry.suffix.lower() in SUFFIXES + UNREADABLE_SUFFIXES:
             yield entry
 
 
@@ -101,9 +117,13 @@ def _read_file(
 ) -> Iterator[tuple[int | None, Record]]:
     """A .json file may be one object or a list of them; otherwise it is read as JSON Lines."""
     document: Any = None
+    if path.suffix.lower() in UNREADABLE_SUFFIXES:
+        raise BadFileError(Problem(path, None, "is not JSON or CSV; unpack it, or move it elsewhere"))
     if path.suffix.lower() == ".json":
+        if not (text := read_text(path)).strip():
+            raise BadFileError(Problem(path, None, "is empty, so a save may have failed"))
         try:
-            document = orjson.loads(read_text(path))
+            document = orjson.loads(text)
         except orjson.JSONDecodeError:
             document = None
     rows = document if isinstance(document, list) else [document]

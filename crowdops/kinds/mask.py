@@ -24,8 +24,8 @@ TRACING_ERROR = 0.8
 
 class MaskKind(ToolKind):
     required = ("image",)
-    optional = ("box", "category", "start")
-    path_columns = ("image",)
+    optional = ("box", "category", "start", "scenes")
+    path_columns = ("image", "scenes")
     json_columns = ("box", "start")
 
     def checked(self, data: Data, folder: Path) -> Data:
@@ -60,7 +60,7 @@ class MaskKind(ToolKind):
         return {"polygons": _as_lists(polygons), "occluders": _as_lists(occluders)}
 
     def as_answer(self, label: Mapping[str, Any]) -> Answer:
-        return _traced(union(decode_rle(mask["rle"]) for mask in label["masks"]))
+        return traced(union(decode_rle(mask["rle"]) for mask in label["masks"]))
 
 
 def _check_box(box: Any, size: Size) -> None:
@@ -86,7 +86,7 @@ def _as_lists(polygons: Iterable[Array]) -> list[Any]:
     return [points.round(2).tolist() for points in polygons]
 
 
-def _traced(patch: Patch) -> Answer:
+def traced(patch: Patch) -> Answer:
     """Holes become occluders."""
     parts: tuple[list[Array], list[Array]] = ([], [])
     if patch.area:

@@ -12,6 +12,7 @@ campaign = Table(
     text("currency", nullable=True),  # set by the first post or import
     number("exchange_revision"),  # how far the embedded exchange has been collected
     number("exchange_pledged", server_default="0"),  # what other programs had pledged there by then
+    text("passcode_key", nullable=True),  # the secret from which `prepare` derives passcodes
     number("ticked_at", nullable=True),
     number("fused_decision", nullable=True),  # the last decision whose answers have been fused into labels
     text("reported", nullable=True),  # a mark of the ledger's state when `tick` last wrote the report

@@ -30,10 +30,9 @@ def object_center(
     depth: NDArray[np.floating], mask: Bools, intrinsics: Floats, size: Floats, depth_trusted: bool = True
 ) -> Floats:
     """On the ray through the mask's middle: just behind its surface, or where `size` would fill it."""
-    rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
-    low, high = np.quantile([columns, rows], (STRAYS, 1 - STRAYS), axis=1)
-    span = (high - low + 1) / intrinsics.diagonal()[:2]
-    measured = depth[rows, columns]
+    low, high = mask_bounds(mask)
+    span = (high - low) / intrinsics.diagonal()[:2]
+    measured = depth[mask]
     measured = measured[measured > 0]
     if depth_trusted and len(measured):
         surface = float(np.median(measured))
@@ -44,6 +43,13 @@ def object_center(
             distance = min(distance, float(np.quantile(measured, 0.9)))
     center: Floats = back_project((low + high)[None] / 2, np.array([distance]), intrinsics)[0]
     return center
+
+
+def mask_bounds(mask: Bools) -> Floats:
+    """[[left, top], [right, bottom]], with pixel centres at whole numbers."""
+    rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
+    bounds: Floats = np.quantile([columns, rows], (STRAYS, 1 - STRAYS), axis=1) + np.array([[-0.5], [0.5]])
+    return bounds
 
 
 def upright(center: Floats, gravity: Floats | None = None) -> Floats:

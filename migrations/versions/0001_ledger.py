@@ -34,6 +34,7 @@ def upgrade() -> None:
         sa.Column("currency", sa.Text(), nullable=True),
         sa.Column("exchange_revision", sa.BigInteger(), nullable=False),
         sa.Column("exchange_pledged", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("passcode_key", sa.Text(), nullable=True),
         sa.Column("ticked_at", sa.BigInteger(), nullable=True),
         sa.Column("fused_decision", sa.BigInteger(), nullable=True),
         sa.Column("reported", sa.Text(), nullable=True),
