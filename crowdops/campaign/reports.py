@@ -133,4 +133,4 @@ def _label_work(campaign: Campaign, connection: Connection, batch: int | None) -
         return LabelWork(items)
     from crowdops.campaign.pose_report import with_poses
 
-    return with_poses(campaign, items, load_cases(connection, pose_batches))
+    return with_poses(campaign, items, (load_cases(connection, [key]) for key in sorted(pose_batches)))

@@ -6,6 +6,7 @@ same work, so a broken batch or a hard task counts against nobody. The others co
 they did, so one busy cheat cannot hide another.
 """
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -47,9 +48,7 @@ def suggestions(crowd: Crowd, records: pd.DataFrame, rule: AllowlistSettings) ->
     ]
     names = records["name"].dropna().to_dict()
     blocked = set(records.index[records["block"].notna()])
-    doubted = dict.fromkeys(
-        worker for found in (sure, *findings) for worker in found if worker not in blocked
-    )
+    doubted = dict.fromkeys(worker for worker in chain(sure, *findings) if worker not in blocked)
     cases = [
         (
             worker,

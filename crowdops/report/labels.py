@@ -23,6 +23,7 @@ class Disputed:
     item: str
     category: str
     status: str
+    confidence: float | None
     answers: Poses
     set_aside: list[bool]
     label: Poses | None

@@ -74,9 +74,10 @@ def test_the_forecast_counts_waiting_items_and_warns_of_the_budget(lab, clock):
     lab.run("tick")
     clock.advance(HOUR)
     lab.work("AONE", 8)
+    lab.run("review", "--yes")
     figures, page = page_of(lab)
     assert [figures["cost"][name] for name in ("committed", "to_buy", "forecast", "over_budget")] == [
-        "1.50",
+        "0.30",
         "4.50",
         "6.00",
         "2.00",
@@ -85,6 +86,7 @@ def test_the_forecast_counts_waiting_items_and_warns_of_the_budget(lab, clock):
     assert figures["progress"]["expected_finish_at"] == clock.now() + 4 * HOUR
     assert figures["batches"][0]["finish_seconds"] is None
     assert "$2.00 more than the budget" in page
+    assert '<polyline class="warn dashed"' in page
 
 
 def test_a_stalled_batch_has_no_finish_date_and_a_stopped_one_nothing_to_come(lab, clock):
