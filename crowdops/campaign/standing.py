@@ -29,6 +29,9 @@ class Directory:
         self._ids = {fold(row.id): row.id for row in rows}
         self._campaign = campaign
 
+    def knows(self, typed: str) -> bool:
+        return fold(typed) in self._ids or fold(typed) in map(fold, self.names.values())
+
     def find(self, typed: str, strangers: bool = False) -> str:
         """With `strangers`, a well-formed id of someone we have not met will do."""
         if fold(typed) in self._ids:

@@ -11,6 +11,7 @@ from pydantic import Field, ValidationError
 from crowdops.config.base import Settings
 from crowdops.config.categories import CategorySettings, ConsensusSettings
 from crowdops.config.marketplace import MarketplaceSettings
+from crowdops.config.site import SiteSettings
 from crowdops.config.tasks import TaskSettings
 from crowdops.config.values import Cents
 from crowdops.config.workers import AllowlistSettings, QualSettings, ReviewSettings
@@ -26,15 +27,17 @@ class Config(Settings):
     hourly_wage: Cents | None = Field(
         None, description="`post` warns of pay below this at the measured pace."
     )
+    storage: str = Field("files", description="Where `prepare` puts files: a folder or `s3://BUCKET/PREFIX`.")
     marketplace: MarketplaceSettings = Field(MarketplaceSettings(), description="Where the work goes.")
     tasks: dict[str, TaskSettings] = Field({}, description="The kinds of job, with their pay.")
+    site: SiteSettings = Field(SiteSettings(), description="The workers' site.")
     review: ReviewSettings = Field(ReviewSettings(), description="How work is judged.")
     allowlist: AllowlistSettings = Field(AllowlistSettings(), description="Who is on the allowlist.")
     quals: dict[str, QualSettings] = Field({}, description="Qualifications and their tests.")
     categories: dict[str, CategorySettings] = Field(
         {}, description="Pose categories, over the built-in ones."
     )
-    consensus: ConsensusSettings = Field(ConsensusSettings(), description="How poses are fused.")
+    consensus: ConsensusSettings = Field(ConsensusSettings(), description="How answers become labels.")
 
     def task(self, name: str) -> TaskSettings:
         if name not in self.tasks:

@@ -16,21 +16,27 @@ def latest_request(turn: Turn, worker: str, type_name: str) -> Row | None:
     return turn.connection.execute(query.order_by(requests.c.id.desc()).limit(1)).first()
 
 
-def _is_under_way(turn: Turn, request: Row | None, qualification: Row) -> bool:
+def is_under_way(turn: Turn, request: Row | None, qualification: Row) -> bool:
     if request is None or request.status != "Started":
         return False
     return bool(turn.now <= request.started_at + qualification.test_duration)
+
+
+def retry_time(request: Row, qualification: Row) -> int | None:
+    """When the worker may ask again, if ever."""
+    delay: int | None = qualification.retry_delay
+    return None if delay is None else int(request.submitted_at or request.started_at) + delay
 
 
 def apply(turn: Turn, worker: str, type_name: str) -> None:
     """Ask for a qualification. This starts its test's clock; asking again meanwhile is harmless."""
     qualification, last = find_active_type(turn, type_name), latest_request(turn, worker, type_name)
     if last is not None:
-        if last.status == "Pending" or _is_under_way(turn, last, qualification):
+        if last.status == "Pending" or is_under_way(turn, last, qualification):
             return
-        if qualification.retry_delay is None:
+        if (retry_at := retry_time(last, qualification)) is None:
             raise RequestError("NoRetry", "This qualification can be asked for only once.")
-        if turn.now < (retry_at := (last.submitted_at or last.started_at) + qualification.retry_delay):
+        if turn.now < retry_at:
             raise RequestError("NoRetry", f"You can try again after {format_time(retry_at)}.")
     request = {"name": new_name(), "type": type_name, "worker_id": worker, "started_at": turn.now}
     if qualification.test:
@@ -46,7 +52,7 @@ def apply(turn: Turn, worker: str, type_name: str) -> None:
 def hand_in_test(turn: Turn, worker: str, type_name: str, answers: Fields) -> int | None:
     """The score granted, or None where there is no key and a person will mark the test."""
     qualification, request = find_active_type(turn, type_name), latest_request(turn, worker, type_name)
-    if request is None or not _is_under_way(turn, request, qualification):
+    if request is None or not is_under_way(turn, request, qualification):
         raise RequestError(
             "TestNotStarted", "This test is not under way: it was handed in, or its time ran out."
         )

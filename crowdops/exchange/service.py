@@ -98,6 +98,12 @@ class Exchange:
             yield turn
         self._followed_clock_at = turn.now
 
+    @contextmanager
+    def view(self) -> Iterator[Turn]:
+        """For reading only. It keeps no writer waiting, and shows the clock's effects as of the last turn."""
+        with self.database.read() as connection:
+            yield Turn(connection, clock.now(), *self._settings)
+
     def run_all(self, jobs: Sequence[Callable[[Turn], T]]) -> list[T | Exception]:
         """Run jobs under one commit."""
         with self.turn() as turn:

@@ -177,3 +177,22 @@ messages = Table(
     text("body"),
     number("sent_at"),
 )
+
+# Those invited to the site. Someone who is signed in without a row here is a guest.
+members = Table(
+    "exchange_members",
+    metadata,
+    link("worker_id", "exchange_workers.id", primary_key=True),
+    flag("lead"),
+    number("messages_read"),  # the id of the last one
+)
+
+# Only digests are kept, so a copy of the database signs nobody in.
+sign_ins = Table(
+    "exchange_sign_ins",
+    metadata,
+    text("digest", primary_key=True),
+    link("worker_id", "exchange_workers.id", index=True),
+    text("kind"),  # link | session
+    number("expires_at", nullable=True),
+)

@@ -29,6 +29,13 @@ OPEN_TO_WORKER = (
 OFFERS = select(hits.c.type, func.count()).where(OPEN_TO_WORKER).group_by(hits.c.type)
 OPEN_HITS = select(hits.c.id, hits.c.name).where(OPEN_TO_WORKER, hits.c.type == bindparam("type"))
 FIRST_OPEN_HIT = OPEN_HITS.order_by(hits.c.id).limit(1)
+FIRST_FRESH_HIT = FIRST_OPEN_HIT.where(
+    ~exists().where(
+        assignments.c.worker_id == bindparam("worker"),
+        assignments.c.hit_id == hits.c.id,
+        has_status("Returned"),
+    )
+)
 NAMED_OPEN_HIT = OPEN_HITS.where(hits.c.name == bindparam("hit"))
 OWN = (
     select(assignments, hits.c.name.label("hit"), hits.c.type, hit_types.c.auto_approval_delay)
@@ -45,8 +52,14 @@ def offers(turn: Turn, worker: str) -> list[tuple[Row, int]]:
     return [(turn.connection.execute(FIND_TYPE, {"name": name}).one(), count) for name, count in counts]
 
 
+def next_hit(turn: Turn, worker: str, type_name: str) -> Row | None:
+    """The oldest that is open to the worker. One that they returned comes after all the others."""
+    asked, execute = {"worker": worker, "type": type_name}, turn.connection.execute
+    return execute(FIRST_FRESH_HIT, asked).first() or execute(FIRST_OPEN_HIT, asked).first()
+
+
 def accept(turn: Turn, worker: str, type_name: str, hit: str | None = None) -> Row:
-    """Claim a slot in the oldest open HIT of a type, or in the one named.
+    """Claim a slot in the next open HIT of a type, or in the one named.
 
     A worker has one unfinished assignment of a type at a time, so asking twice gives the same one.
     """
@@ -58,7 +71,10 @@ def accept(turn: Turn, worker: str, type_name: str, hit: str | None = None) -> R
         raise RequestError("WorkerBlocked", "You cannot accept work here.")
     if hit_type.requirements and unmet(profile(turn, worker), hit_type.requirements):
         raise RequestError("NotQualified", "You do not have the qualifications that this task needs.")
-    found = turn.connection.execute(NAMED_OPEN_HIT if hit else FIRST_OPEN_HIT, asked | {"hit": hit}).first()
+    if hit:
+        found = turn.connection.execute(NAMED_OPEN_HIT, asked | {"hit": hit}).first()
+    else:
+        found = next_hit(turn, worker, type_name)
     if found is None:
         raise RequestError("NoWorkLeft", "This task has no more work for you.")
     name = new_name()

@@ -16,6 +16,8 @@ class Kind(ABC):
 
     needs_site = False
     """Whether only this campaign's own site can show it."""
+    on_own_site = False
+    """Whether that is where it is being posted, so that its pages can show local files."""
 
     def __init__(self, task: Task) -> None:
         """Checks the task itself."""

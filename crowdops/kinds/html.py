@@ -1,25 +1,38 @@
 """`html`: the user's own page, as a Jinja template or an MTurk one."""
 
+import base64
 import html
+import mimetypes
 import re
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
+from urllib.parse import unquote
 
 from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
+from crowdops.errors import InputError
 from crowdops.formats.answers import bundle_prefix
 from crowdops.formats.pages import render_page
+from crowdops.formats.storage import locate, read_bytes, version
 from crowdops.kinds.base import Data, Kind
+from crowdops.kinds.paths import kept_path
 from crowdops.kinds.variables import fill, find_slots
 from crowdops.ledger.records import Task
 
 COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+SCRIPT = re.compile(r"<script\b.*?</script\s*>", re.IGNORECASE | re.DOTALL)
 JINJA_TAG = re.compile(r"\{[{%]")
 HOSTED_WIDGET = re.compile(r"<(crowd-(?!form\b)[a-z-]+)", re.IGNORECASE)
 FORM = re.compile(r"<(crowd-)?form\b", re.IGNORECASE)
-SOURCE = re.compile(r"""<(?:img|video|audio|source)\b[^<>]*?\ssrc\s*=\s*["']?([^"'\s>]+)""", re.IGNORECASE)
+SOURCE = re.compile(
+    r"""(<(?:img|video|audio|source)\b[^<>]*?\ssrc\s*=\s*)("[^"]*"|'[^']*'|[^"'\s>]+)""", re.IGNORECASE
+)
+FILES = "_files"
+"""The column that holds, for each `src` that names a file, that file's path in the ledger's form."""
+MAX_FILE_BYTES = 2**25
 REPLACEMENTS = dict.fromkeys(
     ("crowd-polygon", "crowd-semantic-segmentation", "crowd-instance-segmentation"), "mask"
 )
@@ -56,12 +69,31 @@ class HtmlKind(Kind):
     def check_item(self, data: Data, items_folder: Path, campaign_folder: Path) -> Data:
         if self._jinja is None:  # Jinja decides for itself, since a template may give a default
             super().check_item(data, items_folder, campaign_folder)
-        for source in SOURCE.findall(COMMENT.sub("", self._fill(data, ""))):
-            if not re.match(r"https?://|//|data:", source, re.IGNORECASE):
-                raise ValueError(
-                    f"the page shows {html.unescape(source)!r}, which is not an address that workers can load"
-                )
-        return data
+        sources = map(_source, SOURCE.finditer(SCRIPT.sub("", COMMENT.sub("", self._fill(data, "")))))
+        files = {
+            source: self._checked_file(source, items_folder, campaign_folder)
+            for source in sources
+            if source and not re.match(r"https?://|//|data:", source, re.IGNORECASE)
+        }
+        data = {name: value for name, value in data.items() if name != FILES}
+        return data | {FILES: files} if files else data
+
+    def _checked_file(self, source: str, items_folder: Path, campaign_folder: Path) -> str:
+        refusal = f"the page shows {source!r}, which is not an address that workers can load"
+        if not self.on_own_site:
+            raise ValueError(refusal)
+        if not _media_type(source).startswith(("image/", "audio/", "video/")):
+            raise ValueError(f"{refusal}, nor the name of a picture, sound or video file")
+        try:
+            for folder, name in product((items_folder, campaign_folder), (source, unquote(source))):
+                path = kept_path(name, "src", folder, campaign_folder)
+                if version(location := locate(path, campaign_folder)):
+                    if isinstance(location, Path) and location.stat().st_size > MAX_FILE_BYTES:
+                        raise ValueError(f"{source!r} is over the limit of 32 MiB; give an https:// address")
+                    return path
+        except InputError as error:
+            raise ValueError(refusal) from error
+        raise ValueError(f"{refusal}, nor a file beside the items or in the campaign's folder")
 
     def render(self, bundle: Sequence[Data]) -> str:
         if len(bundle) > 1 and ("prefix" not in self._page or FORM.search(self._page)):
@@ -85,3 +117,25 @@ class HtmlKind(Kind):
             )
         except (TemplateError, ArithmeticError, TypeError) as error:
             raise ValueError(f"the template fails on this item: {error}") from error
+
+
+def _source(found: re.Match[str]) -> str:
+    return html.unescape(found[2].strip("\"'")).strip()
+
+
+def _media_type(name: str) -> str:
+    known = {".webp": "image/webp", ".ogg": "audio/ogg", ".m4a": "audio/mp4", ".flac": "audio/flac"}
+    return known.get(Path(name).suffix.lower()) or mimetypes.guess_type(Path(name).name)[0] or ""
+
+
+def with_media(page: str, bundle: Sequence[Data], folder: Path) -> str:
+    """The page with its items' files inside it, since its sandbox has no sign-in to fetch them with."""
+    files = {source: path for data in bundle for source, path in data.get(FILES, {}).items()}
+
+    def embedded(found: re.Match[str]) -> str:
+        if (source := _source(found)) not in files:
+            return found[0]
+        content = base64.b64encode(read_bytes(locate(files[source], folder))).decode()
+        return f'{found[1]}"data:{_media_type(source)};base64,{content}"'
+
+    return SOURCE.sub(embedded, page) if files else page

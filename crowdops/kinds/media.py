@@ -1,15 +1,13 @@
-"""Items' files: where the ledger says they are, and what a browser is sent."""
+"""Photos as a browser is sent them."""
 
 import io
-import os
 from functools import lru_cache
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from PIL import Image
 
 from crowdops.formats.images import open_image, photo_size, read_photo
-from crowdops.formats.storage import Location, local_file, locate, version
+from crowdops.formats.storage import Location, local_file, version
 
 SENT_AS_THEY_ARE = ("JPEG", "PNG", "WEBP")
 
@@ -23,20 +21,6 @@ class Photo(NamedTuple):
     media: Media
     height: int
     width: int
-
-
-def kept_path(given: Any, column: str, items_folder: Path, campaign_folder: Path) -> str:
-    """A path from an items file as the ledger keeps it, so that the campaign's folder can be moved."""
-    if not isinstance(given, str) or not given.strip() or "\0" in given:
-        raise ValueError(f"`{column}` must be the path of a file, or an s3:// address")
-    location = locate(given.strip(), items_folder)
-    if isinstance(location, str):
-        return location
-    # A link inside the campaign stays inside it, wherever it points.
-    for path in (Path(os.path.abspath(location)), location.resolve()):  # noqa: PTH100
-        if path.is_relative_to(campaign_folder) and path.resolve() == location.resolve():
-            return path.relative_to(campaign_folder).as_posix()
-    return str(location.resolve())
 
 
 def browser_photo(location: Location) -> Photo:

@@ -11,7 +11,8 @@ from crowdops.errors import InputError
 from crowdops.formats.poses import POSE_KEYS, numbers, parse_pose
 from crowdops.formats.rgbd import Frame, load_frame
 from crowdops.kinds.base import Data
-from crowdops.kinds.media import Media, browser_photo, checked_photo_size, encoded, kept_path
+from crowdops.kinds.media import Media, browser_photo, checked_photo_size, encoded
+from crowdops.kinds.paths import kept_path
 from crowdops.kinds.tool import Answer, AnswerError, Shown, ToolKind
 from crowdops.kinds.wireframe import wireframe
 from crowdops.pose.categories import category_name

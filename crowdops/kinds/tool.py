@@ -18,7 +18,8 @@ from crowdops.formats.pages import render_page
 from crowdops.formats.storage import locate
 from crowdops.formats.table import cell_text
 from crowdops.kinds.base import Data, Kind
-from crowdops.kinds.media import Media, browser_photo, kept_path
+from crowdops.kinds.media import Media, browser_photo
+from crowdops.kinds.paths import kept_path
 
 MAX_REASON = 500
 

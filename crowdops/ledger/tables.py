@@ -153,6 +153,11 @@ labels = Table(
     partial_index("ix_labels_wanting", "item_id", where="status = 'needs_more'"),
 )
 
+# Items that a lead has sent out again. They leave the leads' queue until newer answers arrive.
+resent_items = Table(
+    "resent_items", metadata, link("item_id", "items.id", primary_key=True), text("lead"), number("resent_at")
+)
+
 decisions = Table(
     "decisions",
     metadata,

@@ -12,11 +12,14 @@ from crowdops.campaign.session import Campaign
 from crowdops.errors import CrowdopsError
 from crowdops.web.gateway import Gateway
 from crowdops.web.requester import RequesterApi
+from crowdops.web.site.routes import site_routes
+from crowdops.web.site.visit import Site
 
 
 def create_app(campaign: Campaign) -> ASGIApp:
     gateway = Gateway(campaign.exchange)
-    return Starlette(routes=[Route("/", RequesterApi(gateway).answer, methods=["POST"])])
+    site = Site(campaign, gateway)
+    return Starlette(routes=[Route("/", RequesterApi(gateway).answer, methods=["POST"]), *site_routes(site)])
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -1,0 +1,79 @@
+"""What a HIT shows: one of our tools, or a page in a frame. None of it changes once posted, so it is kept."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+
+from starlette.concurrency import run_in_threadpool
+
+from crowdops.exchange.hits import find_hit
+from crowdops.exchange.request import Turn
+from crowdops.formats.mturk_xml import Question, read_question
+from crowdops.formats.stamp import read_stamp
+from crowdops.kinds.base import Kind
+from crowdops.kinds.registry import kind_of
+from crowdops.kinds.tool import Shown, ToolKind
+from crowdops.ledger.batches import posted_tasks
+from crowdops.ledger.rows import Row
+from crowdops.ledger.site import hit_contents
+
+JOBS_KEPT = 2000
+SHOWN_BYTES_KEPT = 2**27
+VIEW_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class Job:
+    hit: str
+    question: Question
+    kind: Kind | None
+    """None for a HIT that another program made."""
+    items: list[Row]
+
+    @property
+    def tool(self) -> ToolKind | None:
+        return self.kind if isinstance(self.kind, ToolKind) else None
+
+
+class Jobs:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._kinds: dict[int, Kind] = {}
+        self._jobs: dict[str, Job] = {}
+        self._shown: dict[int, asyncio.Future[Shown]] = {}
+        self._shown_bytes: dict[int, int] = {}
+
+    def kind(self, turn: Turn, task_id: int) -> Kind:
+        if task_id not in self._kinds:
+            self._kinds[task_id] = kind_of(posted_tasks(turn.connection, [task_id])[task_id])
+        return self._kinds[task_id]
+
+    def find(self, turn: Turn, name: str) -> Job:
+        if job := self._jobs.get(name):
+            return job
+        hit = find_hit(turn, name, even_disposed=True)
+        token = None if hit.outside else read_stamp(hit.annotation).token
+        items = hit_contents(turn.connection, token) if token else []
+        job = Job(name, read_question(hit.xml), self.kind(turn, items[0].task_id) if items else None, items)
+        if len(self._jobs) >= JOBS_KEPT:
+            self._jobs.clear()
+        self._jobs[name] = job
+        return job
+
+    async def shown(self, tool: ToolKind, item: Row) -> Shown:
+        """A browser asks for an item's parts all at once, and they share one loading."""
+        if item.id not in self._shown:
+            self._shown[item.id] = asyncio.ensure_future(self._load(tool, item))
+        return await asyncio.shield(self._shown[item.id])
+
+    async def _load(self, tool: ToolKind, item: Row) -> Shown:
+        try:
+            shown = await run_in_threadpool(tool.load, item.data, self._folder)
+        except BaseException:
+            del self._shown[item.id]
+            raise
+        self._shown_bytes[item.id] = VIEW_BYTES + sum(len(file.content) for file in shown.files.values())
+        while len(self._shown_bytes) > 1 and sum(self._shown_bytes.values()) > SHOWN_BYTES_KEPT:
+            oldest = next(iter(self._shown_bytes))
+            del self._shown_bytes[oldest], self._shown[oldest]
+        return shown
