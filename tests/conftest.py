@@ -6,7 +6,7 @@ import pytest
 
 from crowdops.cli.main import run
 
-pytest_plugins = ["tests.support.fixtures"]
+pytest_plugins = ["tests.support.cluster", "tests.support.fixtures"]
 
 # No test may reach a real cloud account, whatever the machine has set up.
 for name in [name for name in os.environ if name.startswith("AWS_")]:
