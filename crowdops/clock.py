@@ -1,15 +1,30 @@
 """The one source of time. Times are whole seconds since the epoch, so no time zone can shift them."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
 
 MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
+_pretended: ContextVar[int | None] = ContextVar("pretended", default=None)
+
 
 def now() -> int:
-    return int(time.time())
+    return _pretended.get() or int(time.time())
+
+
+@contextmanager
+def pretending(moment: int) -> Iterator[None]:
+    """For the demo, whose simulated day has to pass in seconds."""
+    token = _pretended.set(moment)
+    try:
+        yield
+    finally:
+        _pretended.reset(token)
 
 
 def sleep(seconds: float) -> None:

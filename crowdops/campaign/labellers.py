@@ -7,11 +7,11 @@ from importlib import import_module
 from typing import Any, ClassVar
 
 from crowdops.campaign.session import Campaign
+from crowdops.formats.answers import CANNOT
 from crowdops.ledger.labels import Case, Label
 from crowdops.ledger.rows import Row
 
 Fields = Mapping[str, Any]
-CANNOT = "cannot"
 
 
 @dataclass

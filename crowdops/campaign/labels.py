@@ -2,9 +2,10 @@
 
 from crowdops import clock
 from crowdops.campaign.gold import gold_score
-from crowdops.campaign.labellers import CANNOT, Fields, labeller
+from crowdops.campaign.labellers import Fields, labeller
 from crowdops.campaign.session import Campaign
 from crowdops.errors import InputError
+from crowdops.formats.answers import CANNOT
 from crowdops.ledger.answers import answer_of
 from crowdops.ledger.batches import change_items, load_items, posted_tasks
 from crowdops.ledger.judging import change_annotations

@@ -8,10 +8,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from crowdops.campaign.labellers import CANNOT, Fields, Fused, Labeller
+from crowdops.campaign.labellers import Fields, Fused, Labeller
 from crowdops.campaign.session import Campaign
 from crowdops.errors import InputError
 from crowdops.formats import storage
+from crowdops.formats.answers import CANNOT
 from crowdops.formats.coco import ItemMask
 from crowdops.formats.ids import id_text
 from crowdops.formats.images import photo_size

@@ -1,22 +1,23 @@
 """Poses from the ledger's answers."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from crowdops.campaign.labellers import CANNOT, Fields, Fused, Labeller
+from crowdops.campaign.labellers import Fields, Fused, Labeller
 from crowdops.campaign.session import Campaign
 from crowdops.config.categories import merge_categories
 from crowdops.errors import BadFileError, InputError
+from crowdops.formats.answers import CANNOT
 from crowdops.formats.ids import fold, id_text
 from crowdops.formats.poses import POSE_KEYS, PoseTable, answer_table, key_name, label_table, parse_pose
 from crowdops.ledger.answers import answer_of
 from crowdops.ledger.labels import Case
 from crowdops.ledger.rows import Row
 from crowdops.pipelines.consensus import run_consensus
-from crowdops.pose.boxes import box_iou
 from crowdops.pose.categories import RuleName, category_name, find_category
 from crowdops.pose.iou_engines import EngineName
-from crowdops.pose.symmetry import Symmetries, align
+from crowdops.pose.symmetry import pose_errors
 
 UNNAMED = "object"
 
@@ -35,12 +36,10 @@ class PoseLabeller(Labeller):
         return {"category": category_of(data, answer)} | {key: pose[key] for key in POSE_KEYS}
 
     def score(self, truth: Fields, answer: Fields) -> float:
-        """1 if the two agree by their category's thresholds, and otherwise 0."""
+        """It falls to 0 at a diagonal's distance, or at a half turn that symmetry does not excuse."""
         both = label_table([{**truth, "item": "truth"}, {**parse_pose(answer), "item": "answer"}]).poses
-        category = find_category(truth["category"], self.categories)
-        turned, angle = align(both[:1], both[1:], Symmetries.of([category]))
-        overlap = box_iou(*both[:1].arrays, *turned.arrays)
-        return float(overlap[0] > category.min_iou and angle[0] < category.max_angle)
+        distance, angle = pose_errors(both[1:], both[:1], [find_category(truth["category"], self.categories)])
+        return round(float(max(0, 1 - distance[0] / math.hypot(*truth["size"])) * (1 - angle[0] / 180)), 4)
 
     def fuse(self, cases: Sequence[Case]) -> Fused:
         fused = Fused()

@@ -68,7 +68,7 @@ def _gather(campaign: Campaign, batch: str | None) -> tuple[Figures, pd.DataFram
     work, records = crowd.work, worker_table(crowd)
     batches = _batch_rows(status, cost, known, work, ahead, now)
     figures = {
-        "campaign": campaign.folder.name,
+        "campaign": campaign.config.title or campaign.folder.name,
         "batch": batch,
         "made_at": now,
         "currency": campaign.currency,

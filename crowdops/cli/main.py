@@ -9,6 +9,7 @@ import typer
 from crowdops.cli import (
     accounts,
     batches,
+    demo,
     files,
     keys,
     masks,
@@ -26,7 +27,7 @@ from crowdops.cli.common import note
 from crowdops.errors import CrowdopsError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
-for module in (prepare, batches, files, accounts, report, poses, masks, serve, upkeep):
+for module in (batches, demo, prepare, files, accounts, report, poses, masks, serve, upkeep):
     app.add_typer(module.commands)
 workers = typer.Typer(help="Workers: records, admission, pay and messages.", no_args_is_help=True)
 for commands in (report.worker_commands, serve.worker_commands, standing.commands, pay.commands):

@@ -22,6 +22,7 @@ CONFIG_NAME = "crowdops.toml"
 
 
 class Config(Settings):
+    title: str | None = Field(None, description="The report's heading; by default, the folder's name.")
     ledger: str = Field("sqlite:///ledger.db", description="The ledger's SQLAlchemy URL.")
     budget: Cents = Field(0, description="The most that may be spent and committed, fees included.")
     hourly_wage: Cents | None = Field(

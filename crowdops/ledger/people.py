@@ -10,6 +10,8 @@ from crowdops.ledger.database import Connection
 from crowdops.ledger.rows import Row, by_key, total, update
 from crowdops.ledger.tables import annotations, assignments, batches, entries, payouts, workers
 
+GOLD_ENOUGH = 10
+
 
 def ensure_workers(connection: Connection, names: Mapping[str, str | None]) -> None:
     known = by_key(connection, workers.c.id, names)
@@ -39,15 +41,17 @@ def decided_counts(connection: Connection) -> dict[str, tuple[int, int]]:
 
 
 def qualities(connection: Connection) -> dict[str, float]:
-    """From 0 to 1: the mean gold score where there is one, and otherwise agreement with fused labels."""
+    """From 0 to 1: the mean gold score, or agreement with fused labels until there is gold enough."""
     reliability = select(workers.c.id, workers.c.reliability).where(workers.c.reliability.is_not(None))
     gold = (
-        select(assignments.c.worker_id, func.avg(annotations.c.gold_score))
+        select(assignments.c.worker_id, func.avg(annotations.c.gold_score), func.count())
         .join(annotations)
         .where(spelt("gold_score IS NOT NULL"))
         .group_by(assignments.c.worker_id)
     )
-    return {worker: value for query in (reliability, gold) for worker, value in connection.execute(query)}
+    known: dict[str, float] = dict(connection.execute(reliability).all())
+    scores = connection.execute(gold)
+    return known | {worker: mean for worker, mean, n in scores if n >= GOLD_ENOUGH or worker not in known}
 
 
 def earnings(connection: Connection, origins: Collection[str]) -> dict[str, int]:

@@ -10,7 +10,7 @@ from crowdops.ledger.rows import Row, matching, total
 from crowdops.ledger.tables import assignments, decisions, hit_items, hits, items, payouts
 
 CONTENTS = (
-    select(items.c.id, items.c.task_id, items.c.data)
+    select(items.c.id, items.c.name, items.c.task_id, items.c.data)
     .select_from(hits.join(hit_items).join(items))
     .where(spelt("token IS NOT NULL"), hits.c.token == bindparam("token"))
     .order_by(hit_items.c.position)
