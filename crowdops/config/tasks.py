@@ -26,7 +26,7 @@ class Example(Settings):
 
 
 class TaskSettings(Settings):
-    kind: Annotated[Literal["link", "html", "mask", "pose"], Word] = Field(
+    kind: Annotated[Literal["link", "html", "mask", "pose", "choose"], Word] = Field(
         description="What the worker is shown."
     )
     title: str = Field(min_length=1, max_length=128, description="The task's name in workers' lists.")

@@ -31,7 +31,7 @@ class MaskKind(ToolKind):
     def checked(self, data: Data, folder: Path) -> Data:
         size = checked_photo_size(locate(data["image"], folder))
         if "box" in data:
-            _check_box(data["box"], size)
+            check_box(data["box"], size)
         if "start" in data:
             data["start"] = _as_lists(_polygons(data["start"], "`start`"))
         return data
@@ -63,7 +63,7 @@ class MaskKind(ToolKind):
         return traced(union(decode_rle(mask["rle"]) for mask in label["masks"]))
 
 
-def _check_box(box: Any, size: Size) -> None:
+def check_box(box: Any, size: Size) -> None:
     if not (isinstance(box, list) and len(box) == 4 and all(type(edge) in (int, float) for edge in box)):
         raise ValueError("`box` must be four numbers: [left, top, right, bottom]")
     (left, top, right, bottom), (height, width) = box, size

@@ -11,6 +11,7 @@ import numpy as np
 from crowdops.errors import InputError
 from crowdops.formats.detections import Detection, check_size
 from crowdops.formats.images import read_photo
+from crowdops.kinds.choose import MOST_CANDIDATES
 from crowdops.mask.patch import Array, Patch, Size, Window
 from crowdops.pipelines.select_frames import Shot
 from crowdops.pipelines.select_motion import WORKING_SIDE, Flow, Motion, Region, motions, optical_flow
@@ -21,7 +22,6 @@ OFFSETS = (1, -1, 4, -4)
 REACH = 16
 SAME_OBJECT_IOU = 0.7
 RIVAL_SCORE = 0.8
-MOST_CANDIDATES = 9
 LOOK_SIDE = 12
 # In grey levels: how much its outline counts against its shading.
 SHAPE_CONTRAST = 25
