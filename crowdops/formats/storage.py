@@ -19,9 +19,13 @@ URL_SECONDS = 600
 MAX_OBJECT_BYTES = 2**30
 
 
+def is_in_s3(value: object) -> bool:
+    return isinstance(value, str) and value[:5].lower() == "s3://"
+
+
 def locate(text: str, folder: Path) -> Location:
     """A relative path is taken from `folder`."""
-    if text[:5].lower() == "s3://":
+    if is_in_s3(text):
         return f"s3://{text[5:]}"
     if "://" in text:
         raise InputError(f"{text[:80]!r} must be a path or an s3:// address")

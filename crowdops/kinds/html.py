@@ -16,7 +16,7 @@ from markupsafe import Markup
 from crowdops.errors import InputError
 from crowdops.formats.answers import bundle_prefix
 from crowdops.formats.pages import render_page
-from crowdops.formats.storage import locate, read_bytes, version
+from crowdops.formats.storage import is_in_s3, locate, read_bytes, signed_url, version
 from crowdops.kinds.base import Data, Kind
 from crowdops.kinds.paths import kept_path
 from crowdops.kinds.variables import fill, find_slots
@@ -135,6 +135,8 @@ def with_media(page: str, bundle: Sequence[Data], folder: Path) -> str:
     def embedded(found: re.Match[str]) -> str:
         if (source := _source(found)) not in files:
             return found[0]
+        if is_in_s3(files[source]):
+            return f'{found[1]}"{html.escape(signed_url(files[source]))}"'
         content = base64.b64encode(read_bytes(locate(files[source], folder))).decode()
         return f'{found[1]}"data:{_media_type(source)};base64,{content}"'
 

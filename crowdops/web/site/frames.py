@@ -15,6 +15,7 @@ from crowdops.errors import CrowdopsError
 from crowdops.formats.pages import render_page
 from crowdops.formats.question_form import FormQuestion, read_form
 from crowdops.kinds.html import with_media
+from crowdops.kinds.link import LinkKind
 from crowdops.web.site.guard import NOT_FOUND, POLICY
 from crowdops.web.site.jobs import Job
 from crowdops.web.site.limits import MAX_FIELDS
@@ -61,6 +62,8 @@ async def framed_page(visit: Visit, job: Job) -> Response:
         return framed_form(job.question.body)
     contents = [item.data for item in job.items]
     try:
+        if isinstance(job.kind, LinkKind):
+            return _sandboxed(await run_in_threadpool(job.kind.signed_page, contents))
         return _sandboxed(
             await run_in_threadpool(with_media, job.question.body, contents, visit.site.campaign.folder)
         )
