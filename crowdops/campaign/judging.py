@@ -92,7 +92,7 @@ def _store_of(campaign: Campaign, task: Task) -> str | None:
 def _attempt(row: Row, saved: Saved | None) -> Attempt:
     worker, item = fold(row.worker_id), fold(row.item)
     if saved is None:
-        return Attempt(worker, item, row.submitted_at, row.present)
+        return Attempt(worker, item, row.submitted_at, row.present, declined=bool(row.declined))
     return Attempt(worker, item, row.submitted_at, (item, worker) in saved.rows, row.attached)
 
 

@@ -13,6 +13,7 @@ from crowdops.clock import HOUR
 NEIGHBOURHOOD = HOUR
 TRUSTED_SAVES = 50
 TRUSTED_MISS_SHARE = 0.05
+OFTEN_DECLINES, OFTEN_DECLINED_SHARE = 3, 0.25
 NOT_SAVED = (
     "We found no saved annotation under your worker id for this item ({items}), although other workers' "
     "annotations were being saved at the time. If you did save one, please tell us, and we will look again."
@@ -30,6 +31,8 @@ class Attempt(NamedTuple):
     """Its annotation is in the store now."""
     saved_before: bool = False
     """An earlier review found it, even if the store has since been emptied."""
+    declined: bool = False
+    """The answer is that the item can't be done."""
 
 
 class Verdict(NamedTuple):
@@ -42,7 +45,7 @@ class Evidence:
     """What is known of one annotation store and all the work that saves to it."""
 
     load_attempts: Callable[[], Sequence[Attempt]]
-    """Decided work included. Called only when an annotation is missing."""
+    """Decided work included. Called only when an annotation is missing or declined."""
     saved_pairs: Collection[tuple[str, str]] | None
     """The (item, worker) pairs in the outside store; None where the submitted answer is the annotation."""
     fault: str | None = None
@@ -66,6 +69,22 @@ class Evidence:
     @cached_property
     def _items_saved_by_strangers(self) -> set[str]:
         return {item for item, worker in self.saved_pairs or () if worker not in self._by_worker}
+
+    @cached_property
+    def _completed_items(self) -> set[str]:
+        return {attempt.item for attempt in self._attempts if attempt.saved and not attempt.declined}
+
+    @cached_property
+    def _declines(self) -> dict[str, tuple[int, int]]:
+        """For each worker: the items declined, and all those tried, among the ones that someone completed."""
+        doable = _grouped((a for a in self._attempts if a.item in self._completed_items), "worker")
+        return {worker: (sum(a.declined for a in own), len(own)) for worker, own in doable.items()}
+
+    def habit_of_declining(self, attempt: Attempt) -> str | None:
+        declined, tried = self._declines.get(attempt.worker, (0, 0))
+        if declined < max(OFTEN_DECLINES, OFTEN_DECLINED_SHARE * tried):
+            return None
+        return 'this worker often answers "can\'t be done" on items that others complete'
 
     def doubt_about(self, attempt: Attempt) -> str | None:
         """Why a missing annotation may be our fault, if it may."""
@@ -120,6 +139,8 @@ def judge(
     """The verdict on one assignment, which has an attempt for each item of its HIT."""
     missing = [attempt for attempt in attempts if not (attempt.saved or attempt.saved_before)]
     if not missing:
+        if any(a.declined for a in attempts) and (habit := evidence.habit_of_declining(attempts[0])):
+            return Verdict("hold", habit)
         return Verdict("approve", "its annotation is there")
     if now < attempts[0].submitted_at + grace:
         return Verdict("wait", "its annotation may still arrive")

@@ -112,11 +112,15 @@ class Campaign:
 
 def init_campaign(folder: Path) -> list[Path]:
     """Write the starter files and an empty ledger. No file is ever replaced."""
-    starters = {folder / entry.name: entry for entry in (files("crowdops.templates") / "starter").iterdir()}
+    from crowdops.campaign.starter_picture import street_picture
+
+    written = (files("crowdops.templates") / "starter").iterdir()
+    starters = {folder / entry.name: entry.read_bytes() for entry in written}
+    starters[folder / "street.png"] = street_picture()
     if taken := sorted(path for path in starters if path.exists()):
         raise InputError(f"{taken[0]} already exists, and `init` replaces nothing. Choose an empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    for path, entry in starters.items():
-        path.write_bytes(entry.read_bytes())
+    for path, content in starters.items():
+        path.write_bytes(content)
     Campaign(folder).close()
     return sorted(starters)

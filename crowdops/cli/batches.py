@@ -1,5 +1,6 @@
 """Starting a campaign, and putting batches on and off offer."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,7 +31,9 @@ def init(
     folder = context.obj / (folder or Path())
     for path in init_campaign(folder):
         say(f"Wrote {path}")
-    say(f"Next: crowdops -C {folder} post {folder / 'items.csv'} --task example")
+    say("To outline a first mask, run these and open the link that `invite` prints:")
+    for step in ("post photos.csv --task outline", "workers invite annotator-1", "serve"):
+        say(f"  crowdops -C {shlex.quote(str(folder))} {step}")
 
 
 @commands.command()

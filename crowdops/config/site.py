@@ -20,7 +20,7 @@ class SiteSettings(Settings):
     )
     name: str = Field("crowdops", min_length=1, max_length=60, description="The name on every page.")
     uncertain_below: float = Field(
-        0.7, ge=0, le=1, description="Leads are shown the labels whose confidence is below this."
+        0.9, ge=0, le=1, description="Leads are shown the labels whose confidence is below this."
     )
     sample: float = Field(0.05, ge=0, le=1, description="The share of other labels that leads are shown.")
 

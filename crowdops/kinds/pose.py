@@ -14,13 +14,13 @@ from crowdops.kinds.base import Data
 from crowdops.kinds.media import Media, browser_photo, checked_photo_size, encoded
 from crowdops.kinds.paths import kept_path
 from crowdops.kinds.tool import Answer, AnswerError, Shown, ToolKind
-from crowdops.kinds.wireframe import wireframe
+from crowdops.kinds.wireframe import start_size, wireframe
 from crowdops.pose.categories import category_name
 from crowdops.pose.depth_trust import judge_depth
 from crowdops.pose.icp import NoFitError, Placement, Scene
 from crowdops.pose.overlap import Overlap, measure_overlap
 from crowdops.pose.poses import Poses
-from crowdops.pose.shapes import TYPICAL_SIZES, typical_size
+from crowdops.pose.shapes import TYPICAL_SIZES
 from crowdops.pose.start import start_pose
 from crowdops.pose.viewpoints import side_views
 
@@ -84,7 +84,8 @@ class PoseKind(ToolKind):
             setting_out = _setting_out(data, frame)
             if abs(pose["center"][2] - setting_out["start"]["center"][2]) < UNMOVED:
                 may_skip = self.task.settings.skip_trusted_depth and setting_out["depth_trusted"]
-                if not (may_skip and (fitted := _fitted(pose, frame))):
+                is_aligned = not all(np.allclose(pose[key], setting_out["start"][key]) for key in POSE_KEYS)
+                if not (may_skip and is_aligned and (fitted := _fitted(pose, frame))):
                     raise AnswerError("Slide the model until it sits in the object's points.", "depth")
                 pose = fitted
                 seconds.pop("step2_seconds", None)
@@ -108,7 +109,7 @@ def _setting_out(data: Data, frame: Frame) -> Data:
     trusted = data["depth_trusted"] if "depth_trusted" in data else judge_depth(*seen).trusted
     if trusted not in (True, False):
         raise InputError("`depth_trusted` must be true or false")
-    start = data.get("start") or start_pose(*seen, typical_size(entry.category), entry.gravity, trusted)
+    start = data.get("start") or start_pose(*seen, start_size(frame, trusted), entry.gravity, trusted)
     try:
         start = parse_pose({key: start.get(key) for key in POSE_KEYS} if isinstance(start, dict) else {})
     except InputError as error:

@@ -8,10 +8,11 @@ from sqlalchemy import ColumnElement, exists, select
 from crowdops.ledger.columns import spelt
 from crowdops.ledger.database import Connection
 from crowdops.ledger.rows import Row, matching, update
-from crowdops.ledger.tables import annotations, assignments, batches, decisions, items
+from crowdops.ledger.tables import CANNOT_BE_DONE, annotations, assignments, batches, decisions, items
 
 POSTED = select(batches.c.id).where(batches.c.origin == "posted")
 WORK = assignments.join(annotations).join(items, items.c.id == annotations.c.item_id)
+SAYS_CANNOT = spelt(CANNOT_BE_DONE)
 PLACES = (
     assignments.c.id,
     assignments.c.worker_id,
@@ -19,6 +20,7 @@ PLACES = (
     items.c.name.label("item"),
     annotations.c.present,
     annotations.c.saved.is_not(None).label("attached"),
+    SAYS_CANNOT.label("declined"),
 )
 CASES = select(
     *PLACES,

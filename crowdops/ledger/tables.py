@@ -125,6 +125,8 @@ assignments = Table(
     partial_index("ix_assignments_held", "batch_id", where="hold IS NOT NULL"),
 )
 
+CANNOT_BE_DONE = """substr(submitted, 1, 11) = '{"cannot":"'"""
+
 annotations = Table(
     "annotations",
     metadata,
@@ -135,6 +137,7 @@ annotations = Table(
     flag("present"),
     Column("gold_score", Float),  # 0 to 1
     partial_index("ix_annotations_missing", "assignment_id", where="NOT present"),
+    partial_index("ix_annotations_cannot", "item_id", where=CANNOT_BE_DONE),
     partial_index("ix_annotations_gold", "assignment_id", where="gold_score IS NOT NULL"),
 )
 

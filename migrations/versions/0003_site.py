@@ -38,3 +38,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["item_id"], ["items.id"], name=op.f("fk_resent_items_item_id")),
         sa.PrimaryKeyConstraint("item_id", name=op.f("pk_resent_items")),
     )
+    cannot = sa.text("""substr(submitted, 1, 11) = '{"cannot":"'""")
+    op.create_index(
+        "ix_annotations_cannot", "annotations", ["item_id"], sqlite_where=cannot, postgresql_where=cannot
+    )

@@ -2,14 +2,15 @@
 
 from starlette.routing import Route
 
-from crowdops.web.site import external, history, qualifying, sign_in, tasks, working
+from crowdops.web.site import external, history, lead_items, leads, qualifying, sign_in, tasks, working
 from crowdops.web.site.guard import Page, not_found
 from crowdops.web.site.static import static_file
 from crowdops.web.site.visit import Site
 
 
 def site_routes(site: Site) -> list[Route]:
-    pages = [*working.PAGES, *tasks.PAGES, *sign_in.PAGES, *qualifying.PAGES, *history.PAGES, *external.PAGES]
+    parts = (working, tasks, sign_in, external, qualifying, history, leads, lead_items)
+    pages = [page for part in parts for page in part.PAGES]
     return [
         Route("/static/{version}/{name:path}", static_file),
         *(page.route(site) for page in [*pages, Page("GET", "/{rest:path}", not_found, "anyone")]),

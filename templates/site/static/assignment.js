@@ -1,6 +1,6 @@
 // The assignment on this page: its clock, and handing it in or back.
 
-import { forget } from "./drafts.js";
+import { forget, recall } from "./drafts.js";
 import { post, say } from "./server.js";
 
 /**
@@ -25,8 +25,8 @@ export class Assignment {
   /** @param {(job: Job) => void} [goOn] Shows the same task's next job without a reload. */
   constructor(goOn) {
     this.#goOn = goOn;
-    element("skip")?.addEventListener("click", () => this.#send("return", { more: true }));
-    element("return")?.addEventListener("click", () => this.#send("return", { more: false }));
+    element("skip")?.addEventListener("click", () => this.#giveBack(true));
+    element("return")?.addEventListener("click", () => this.#giveBack(false));
     setInterval(() => this.#showClock(), 1000);
     this.#showClock();
     this.#showTally();
@@ -36,6 +36,12 @@ export class Assignment {
   submit(answer) {
     const last = /** @type {HTMLInputElement | null} */ (element("last"));
     return this.#send("submit", { ...answer, more: !last?.checked });
+  }
+
+  /** @param {boolean} more */
+  #giveBack(more) {
+    const hasWork = recall(this.job.draft)?.answers?.length;
+    if (!hasWork || confirm("What you have done on this one will not be paid. Give it back?")) this.#send("return", { more });
   }
 
   /** @param {"submit" | "return"} action @param {object} content */

@@ -39,11 +39,11 @@ export class Model {
     const normals = this.faces.map(([a, b, c]) => unit(cross(minus(points[b], points[a]), minus(points[c], points[a]))));
     const raster = rasterise(screen, this.faces, view);
     if (!raster) return;
-    paintSurface(view, raster, normals.map((normal) => 0.3 + 0.7 * Math.abs(dot(normal, sight))), scene);
+    paintSurface(view, raster, normals.map((normal) => 0.12 + 0.88 * Math.abs(dot(normal, sight)) ** 1.5), scene);
 
     const winding = this.faces.map(([a, b, c]) => area(screen[a], screen[b], screen[c]) > 0);
     const paths = { bold: new Path2D(), fine: new Path2D(), hidden: new Path2D() };
-    const slack = 0.02 * length(pose.size);
+    const slack = 0.006 * length(pose.size);
     for (const { ends, faces: [one, other] } of this.edges) {
       const bend = other === undefined ? -1 : dot(normals[one], normals[other]);
       const isFeature = bend < CREASE || winding[one] !== winding[other];
@@ -123,7 +123,7 @@ function paintSurface(view, { left, top, width, height, depth, nearest }, light,
       data[4 * pixel] = RED * shade;
       data[4 * pixel + 1] = GREEN * shade;
       data[4 * pixel + 2] = BLUE * shade;
-      data[4 * pixel + 3] = !scene ? 56 : depth[pixel] < scene[(row + top) * view.width + column + left] ? 130 : 0;
+      data[4 * pixel + 3] = !scene ? 84 : depth[pixel] < scene[(row + top) * view.width + column + left] ? 130 : 0;
     }
   }
   Object.assign(scratch.canvas, { width, height });
