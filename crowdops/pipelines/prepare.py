@@ -75,7 +75,7 @@ def prepare(
     _check_out(source, out)
     home = home or Home(out.parent, folder_key(out.parent))
     given = read_source(source, options or SourceOptions(), home.find_answers)
-    kind = kind or ("pose" if any("depth" in row for row in given.rows) else "mask")
+    kind = kind or ("pose" if any(row.keys() & {"depth", "K"} for row in given.rows) else "mask")
     if kind == "pose" and (start or start_from):
         raise InputError("--start and --start-from are for masks. Every pose item has a start.")
     if start_from:

@@ -7,8 +7,12 @@ import numpy as np
 import pytest
 import trimesh
 
+from crowdops.config.tasks import TaskSettings
 from crowdops.formats.jsonl import write_jsonl
 from crowdops.formats.table import cell_text
+from crowdops.kinds.pose import PoseKind
+from crowdops.kinds.tool import AnswerError
+from crowdops.ledger.records import Task
 from crowdops.pipelines import prepare as preparing
 from crowdops.pose.shapes import TYPICAL_SIZES
 from tests.prepare.helpers import WORDING, by_source, edit_picture, edit_rows, reasons, rows
@@ -260,3 +264,19 @@ def test_an_out_that_is_the_source_or_no_jsonl_is_refused(name, cli, manifest):
     before = manifest.read_text()
     assert cli("prepare", manifest, "--out", manifest.with_name(name)).code == 2
     assert manifest.read_text() == before
+
+
+def test_only_an_item_whose_depth_is_trusted_may_skip_the_depth_step(prepare, lab, table, out):
+    prepare()
+    settings = TaskSettings(**WORDING, kind="pose", skip_trusted_depth=True)
+    kind, truth = PoseKind(Task("poses", settings, None)), {pose["item"]: pose for pose in table.truth}
+
+    def submit_unmoved(name):
+        item, true = by_source(out)[name], truth[name]
+        along = item["start"]["center"][2] / true["center"][2]
+        drawn = true | {key: np.multiply(true[key], along).tolist() for key in ("center", "size")}
+        return kind.check_answer(item, drawn, lab.folder)
+
+    assert json.loads(submit_unmoved(CUP)["center"]) == pytest.approx(truth[CUP]["center"], abs=0.003)
+    with pytest.raises(AnswerError, match="Slide the model"):
+        submit_unmoved("000001-bottle")

@@ -1,7 +1,9 @@
 """`prepare` into S3 and DynamoDB, on moto's server."""
 
+import html
 import json
-from urllib.parse import parse_qs, urlsplit
+import re
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import httpx
 import pytest
@@ -9,6 +11,7 @@ import pytest
 from crowdops.formats import storage
 from crowdops.formats.dynamodb import scan_table
 from crowdops.formats.jsonl import write_jsonl
+from tests.prepare.annotators import Annotator
 from tests.prepare.helpers import WORDING, edit_rows, reasons, rows
 
 
@@ -109,3 +112,20 @@ def test_the_index_uses_the_key_of_a_table_that_exists_if_it_is_a_string(key, ki
     )
     assert prepare("--index", f"dynamodb://{aws.name}").code == code
     assert sum(row[key] == row["item"] for row in scan_table(f"dynamodb://{aws.name}")) == (0 if code else 6)
+
+
+@pytest.mark.parametrize(
+    "task",
+    [{"kind": "link", "url": "https://tool.example.org/?p=${image}"}, {"kind": "html", "template": "p.html"}],
+)
+def test_an_outside_page_is_given_a_signed_url_that_works(task, prepare, lab, table, serve):
+    prepare()
+    lab.write("p.html", '<img src="{{ image }}"><input name="note">')
+    lab.configure(tasks={"outside": WORDING | task})
+    lab.run("post", lab.folder / "items.jsonl", "--task", "outside", "--pilot", 1, "--yes")
+    (invited,) = lab.json("workers", "invite", "annotator-1")["invitations"]
+    annotator = Annotator(serve(lab).address, invited["link"])
+    frame = annotator.client.get(re.search(r"/work/\w+/frame", annotator.start())[0]).text
+    url = html.unescape(re.search(r'(?:\?p=|<img src=")([^"]+)', frame)[1])
+    reply = httpx.get(unquote(url) if task["kind"] == "link" else url)
+    assert reply.content == (table.folder / "rgb/000000.png").read_bytes()
