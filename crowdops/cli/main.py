@@ -1,5 +1,6 @@
 """The `crowdops` command."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -65,4 +66,5 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # by default, a tenth of a large import goes on looking for cycles
     sys.exit(run(sys.argv[1:]))

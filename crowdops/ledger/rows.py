@@ -4,7 +4,20 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
-from sqlalchemy import BigInteger, ColumnElement, Select, Table, bindparam, cast, func, select
+import orjson
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Select,
+    Table,
+    any_,
+    bindparam,
+    cast,
+    func,
+    literal,
+    select,
+)
 from sqlalchemy import Row as SqlRow
 
 from crowdops.ledger.database import Connection
@@ -12,7 +25,6 @@ from crowdops.ledger.database import Connection
 T = TypeVar("T")
 Row: TypeAlias = SqlRow[*tuple[Any, ...]]
 Query: TypeAlias = Select[*tuple[Any, ...]]
-KEYS_IN_ONE_QUERY = 5000
 
 
 def chunks(values: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -60,12 +72,13 @@ def matching(
     connection: Connection, query: Query, column: ColumnElement[Any], keys: Collection[Any]
 ) -> list[Row]:
     """The query's rows whose `column` is among `keys`, however many those are."""
-    statement = query.where(column.in_(bindparam("keys", expanding=True)))
-    return [
-        row
-        for part in chunks(keys, KEYS_IN_ONE_QUERY)
-        for row in connection.execute(statement, {"keys": part})
-    ]
+    if not keys:
+        return []
+    # One parameter holds them all, since building a statement with thousands is slow.
+    if connection.dialect.name == "sqlite":
+        listed = func.json_each(orjson.dumps(list(keys)).decode()).table_valued("value")
+        return list(connection.execute(query.where(column.in_(select(listed.c.value)))))
+    return list(connection.execute(query.where(column == any_(literal(list(keys), ARRAY(column.type))))))
 
 
 def by_key(connection: Connection, column: ColumnElement[Any], keys: Collection[Any]) -> dict[Any, Row]:
