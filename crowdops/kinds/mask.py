@@ -9,9 +9,10 @@ import numpy as np
 
 from crowdops.errors import InputError
 from crowdops.formats.ids import id_text
+from crowdops.formats.images import photo_size
 from crowdops.formats.mask_answers import Region, parse_polygons
 from crowdops.formats.masks import decode_rle
-from crowdops.formats.storage import locate
+from crowdops.formats.storage import local_file, locate
 from crowdops.kinds.base import Data
 from crowdops.kinds.media import browser_photo, checked_photo_size
 from crowdops.kinds.tool import Answer, AnswerError, Shown, ToolKind
@@ -48,7 +49,8 @@ class MaskKind(ToolKind):
         except InputError as error:
             raise AnswerError(f"{error}.") from error
         if checks:
-            drawn = Region("", polygons, occluders).patch(checked_photo_size(locate(data["image"], folder)))
+            with local_file(locate(data["image"], folder)) as photo:
+                drawn = Region("", polygons, occluders).patch(photo_size(photo))
             if not drawn.area:
                 raise AnswerError(
                     "The occluders hide the whole outline. Mark only what is in front of the object."
@@ -87,14 +89,17 @@ def _as_lists(polygons: Iterable[Array]) -> list[Any]:
 
 
 def traced(patch: Patch) -> Answer:
-    """Holes become occluders."""
+    """A hole becomes an occluder, which is wound around any island in it so that the island stays."""
     parts: tuple[list[Array], list[Array]] = ([], [])
     if patch.area:
         # Contours run through pixel centres. At four times the size they lie close to the pixels' edges.
         fine = patch.pixels.astype(np.uint8).repeat(4, axis=0).repeat(4, axis=1)
-        contours, tree = cv2.findContours(fine, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-        for contour, parent in zip(contours, tree[0, :, 3], strict=True):
-            points = cv2.approxPolyDP(contour, 4 * TRACING_ERROR, True)[:, 0]
-            if len(points) >= 3:
-                parts[int(parent >= 0)].append((points + 0.5) / 4 + patch.window[:2])
+        contours, tree = cv2.findContours(fine, cv2.RETR_TREE, cv2.CHAIN_APPROX_NONE)
+        rings = [cv2.approxPolyDP(contour, 4 * TRACING_ERROR, True)[:, 0] for contour in contours]
+        for index, ring in enumerate(rings):
+            is_hole = cv2.contourArea(contours[index], oriented=True) > 0
+            for island in np.flatnonzero(tree[0, :, 3] == index) if is_hole else ():
+                ring = np.concatenate([ring, ring[:1], rings[island], rings[island][:1]])
+            if len(ring) >= 3:
+                parts[int(is_hole)].append((ring + 0.5) / 4 + patch.window[:2])
     return {"polygons": _as_lists(parts[0]), "occluders": _as_lists(parts[1])}
