@@ -51,9 +51,8 @@ def time_prepare(data: Path, folder: Path) -> None:
     for name, source in {"RGB-D": distinct_frames(data / "rgbd", folder), "KITTI": data / "kitti"}.items():
         command = ("prepare", source, "--out", folder / name / "items.jsonl")
         (result, seconds), (_, again) = run(*command), run(*command)
-        print(
-            f"| {name} | {result['items']} | {result['failed']} | {result['items'] / seconds:.0f} | {again:.1f} |"
-        )
+        items, failed = result["items"], result["failed"]
+        print(f"| {name} | {items} | {failed} | {items / seconds:.0f} | {again:.1f} |")
 
 
 def score_select(folder: Path) -> None:

@@ -71,7 +71,7 @@ def read_detections(path: Path, dataset: Path | None = None) -> list[Picture]:
     listed, problems = bool(pictures), list[Problem]()
     for number, result in enumerate(results, 1):
         try:
-            if not isinstance(result, dict) or not (key := id_text(result.get("image_id"))):
+            if not isinstance(result, dict) or not (key := _key(result.get("image_id"))):
                 raise InputError("has no image_id")
             if listed and key not in pictures:
                 raise InputError(f"has the image_id {key}, which is not among the `images`")
@@ -91,14 +91,14 @@ def _read_index(index: Any, path: Path) -> tuple[dict[str, Picture], dict[str, s
     try:
         for image in index.get("images", []):
             height, width = (int(float(image.get(side) or 0)) for side in ("height", "width"))
-            if (key := id_text(image["id"])) in pictures:
+            if (key := _key(image["id"])) in pictures:
                 raise ValueError(f"two have the id {key}")
             pictures[key] = Picture(
-                image["file_name"].strip().replace("\\", "/"),
+                _name(image, "file_name").replace("\\", "/"),
                 (height, width) if height and width else None,
-                id_text(image.get("video_id")),
+                _key(image.get("video_id")),
             )
-        return pictures, {id_text(each["id"]): each["name"].strip() for each in index.get("categories", [])}
+        return pictures, {_key(each["id"]): _name(each, "name") for each in index.get("categories", [])}
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise BadFileError(
@@ -106,8 +106,19 @@ def _read_index(index: Any, path: Path) -> tuple[dict[str, Picture], dict[str, s
         ) from error
 
 
+def _key(value: Any) -> str:
+    """A detector that writes straight from its tensors gives the id 3 as 3.0."""
+    return id_text(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _name(entry: dict[str, Any], key: str) -> str:
+    if not (name := id_text(entry[key])) or "\0" in name:
+        raise ValueError(f"the {key} of id {entry['id']} is blank, or is not text")
+    return name
+
+
 def _category(result: dict[str, Any], categories: dict[str, str], path: Path) -> str:
-    key = id_text(result.get("category_id"))
+    key = _key(result.get("category_id"))
     if name := categories.get(key) or id_text(result.get("category_name", result.get("category"))):
         return name
     if not categories:

@@ -81,8 +81,8 @@ class _Preparer:
 
     @cached_property
     def kind(self) -> PoseKind | MaskKind:
-        settings = TaskSettings.model_construct(kind=self.recipe.kind)  # type: ignore[call-arg]
-        return {"pose": PoseKind, "mask": MaskKind}[self.recipe.kind](Task("prepare", settings, None))  # type: ignore
+        settings = TaskSettings(kind=self.recipe.kind, title="-", description="-", reward=0)
+        return (PoseKind if self.recipe.kind == "pose" else MaskKind)(Task("prepare", settings, None))
 
     def attempt(self, row: Record) -> Outcome:
         try:

@@ -86,7 +86,7 @@ def test_coco_masks_give_boxes_and_only_on_request_outlines(prepare, coco, stree
 
 
 def test_a_bare_list_of_results_finds_photos_by_number_and_drops_weak_and_crowd_boxes(prepare, coco, out):
-    box = {"image_id": 1, "category_id": 3, "bbox": ["10", 20, 30, 40]}
+    box = {"image_id": 1, "category_id": 3.0, "bbox": ["10", 20, 30, 40]}
     results, names = coco.with_name("results.json"), coco.with_name("names.json")
     results.write_text(json.dumps([box | {"score": 0.9}, box | {"score": 0.1}, box | {"iscrowd": 1}]))
     names.write_text('{"categories": [{"id": 3, "name": "car"}]}')
