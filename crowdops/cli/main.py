@@ -1,6 +1,7 @@
 """The `crowdops` command."""
 
 import gc
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -67,4 +68,6 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     gc.set_threshold(100_000)  # by default, a tenth of a large import goes on looking for cycles
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # cron's locale may be ASCII
     sys.exit(run(sys.argv[1:]))

@@ -34,11 +34,12 @@ def read_items(path: Path, columns: Collection[str], problems: list[Problem]) ->
     """The file's items. `columns` are the others that the task reads."""
     items = []
     first_line: dict[str, int] = {}
+    column = None
     for line, row in read_records(path, [*ID_COLUMNS, *columns], problems):
         row = {name: value.strip() if isinstance(value, str) else value for name, value in row.items()}
-        column = next((column for column in ID_COLUMNS if column in row), None)
-        name = id_text(row[column]) if column else derived_id(row)
-        if not name or len(name) > MAX_ID_CHARACTERS:
+        column = next((each for each in ID_COLUMNS if each in row), column)  # once used, always needed
+        name = id_text(row.get(column)) if column else derived_id(row)
+        if not name or len(name) > MAX_ID_CHARACTERS or "\0" in name:
             problems.append(
                 Problem(path, line, f"`{column}` must be text of 1 to {MAX_ID_CHARACTERS} characters")
             )

@@ -20,6 +20,9 @@ def read_jsonl(path: Path, problems: list[Problem]) -> Iterator[tuple[int, dict[
                 raise BadFileError(Problem(path, number, "is longer than the limit of 32 MiB a line"))
             if line.isspace():
                 continue
+            if number == 1 and line.strip() in ("[", "{"):
+                cause = "starts JSON that is spread over several lines; write one {...} on each line"
+                raise BadFileError(Problem(path, number, cause))
             try:
                 row = orjson.loads(line)
             except orjson.JSONDecodeError as error:

@@ -138,8 +138,8 @@ def read_records(
     with open_table(path, expected, problems) as table:
         header = respell(None, table.header)
         for line, cells in table.rows:
-            cells += [""] * (len(header) - len(cells))
-            yield line, {name: cell for name, cell in zip(header, cells, strict=True) if name}
+            # A short row, such as a note under the table, lacks its last columns; they are not blank.
+            yield line, {name: cell for name, cell in zip(header, cells, strict=False) if name}
 
 
 def cell_text(value: object) -> str:

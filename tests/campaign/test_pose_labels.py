@@ -158,7 +158,10 @@ def test_a_leads_label_is_final_and_scores_the_answers(lab):
     lab.run("consensus", "--batch", "cups", "--yes")
     (label,) = labels(lab)
     assert (label["source"], label["center"]) == ("lead", [0.002, 0, 0.6])
-    assert lab.sql("SELECT gold_score FROM annotations ORDER BY assignment_id")[:2] == [(pytest.approx(0.99, abs=0.01),), (0,)]
+    assert lab.sql("SELECT gold_score FROM annotations ORDER BY assignment_id")[:2] == [
+        (pytest.approx(0.99, abs=0.01),),
+        (0,),
+    ]
     assert lab.counts("open_slots") == (0,)
     first = next(row for row in lab.json("evaluate", "--batch", "cups")["scores"] if row["method"] == "first")
     assert first["labelled"] == 1

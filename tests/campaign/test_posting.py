@@ -42,6 +42,18 @@ def test_every_bad_item_is_reported_and_none_is_posted(lab):
     assert [line.split("items.csv, ")[1][:6] for line in errors] == ["line 3", "line 4", "line 5"]
 
 
+def test_a_note_under_the_table_is_not_posted_as_an_item(lab):
+    lab.configure(task={"url": "https://tool.example.org/${photo}"})
+    items = lab.write("items.csv", "item,photo\na,a.jpg\nExported on Monday\n")
+    assert "line 3: the task uses `photo`" in refused(lab, "post", items, "--task", "objects", "--yes")
+
+
+def test_a_json_array_is_explained_once(lab):
+    items = lab.write("items.json", '[\n  {"item": "a"},\n  {"item": "b"}\n]\n')
+    (error,) = refused(lab, "post", items, "--task", "objects", "--yes").splitlines()
+    assert "write one {...} on each line" in error
+
+
 def test_a_batch_over_the_budget_is_refused_whole(lab):
     lab.configure(budget="1.00", marketplace={"fees": "mturk"})
     assert "$1.08" in refused(lab, "post", lab.items(6), "--task", "objects", "--yes", code=1)
