@@ -22,6 +22,12 @@ POSE_KEYS = ("center", "size", "rotation")
 KEY_SPELLINGS = {"centre": "center", "iou2d": "iou_2d", "workerid": "worker", "itemid": "item"}
 MAX_LENGTH, MIN_SIZE = 1e9, 1e-9
 PLAIN_NUMBERS = {float, int}
+SHAPES_IN_WORDS = {
+    (): "a number",
+    (3,): "three numbers",
+    (4,): "four numbers",
+    (3, 3): "three rows of three numbers",
+}
 
 
 @dataclass(frozen=True)
@@ -68,8 +74,7 @@ def key_name(key: str) -> str:
 
 def numbers(value: object, name: str, *shapes: tuple[int, ...]) -> Floats:
     """Finite numbers, or numbers as text, in one of `shapes`. The result has the first."""
-    wanted = {(): "a number", (3, 3): "three rows of three numbers"}.get(shapes[0])
-    wanted = wanted or {3: "three numbers", 4: "four numbers"}[shapes[0][0]]
+    wanted = SHAPES_IN_WORDS[shapes[0]]
     if value is None:
         raise InputError(f"{name} is missing; it must be {wanted}")
     try:

@@ -9,10 +9,12 @@ import httpx
 import pytest
 
 from crowdops.formats import storage
+from crowdops.formats.coco import read_coco
 from crowdops.formats.dynamodb import scan_table
 from crowdops.formats.jsonl import write_jsonl
-from tests.prepare.annotators import Annotator
+from crowdops.kinds.mask import traced
 from tests.prepare.helpers import WORDING, edit_rows, reasons, rows
+from tests.support.site import Visitor
 
 
 @pytest.fixture
@@ -123,9 +125,23 @@ def test_an_outside_page_is_given_a_signed_url_that_works(task, prepare, lab, ta
     lab.write("p.html", '<img src="{{ image }}"><input name="note">')
     lab.configure(tasks={"outside": WORDING | task})
     lab.run("post", lab.folder / "items.jsonl", "--task", "outside", "--pilot", 1, "--yes")
-    (invited,) = lab.json("workers", "invite", "annotator-1")["invitations"]
-    annotator = Annotator(serve(lab).address, invited["link"])
-    frame = annotator.client.get(re.search(r"/work/\w+/frame", annotator.start())[0]).text
+    annotator = Visitor(serve(lab), "annotator-1")
+    frame = annotator.get(f"{annotator.start()}/frame").text
     url = html.unescape(re.search(r'(?:\?p=|<img src=")([^"]+)', frame)[1])
     reply = httpx.get(unquote(url) if task["kind"] == "link" else url)
     assert reply.content == (table.folder / "rgb/000000.png").read_bytes()
+
+
+def test_a_photo_in_s3_is_shown_outlined_and_exported_under_its_own_name(lab, street, aws, serve):
+    lab.configure(tasks={"cars": WORDING | {"kind": "mask"}})
+    items, masks = lab.folder / "items.jsonl", lab.folder / "masks.json"
+    lab.run("prepare", street.folder, "--storage", f"s3://{aws.name}", "--out", items)
+    lab.run("post", items, "--task", "cars", "--pilot", 1, "--yes")
+    annotator, true = Visitor(serve(lab), "annotator-1"), street.truth["street/000000/1"]
+    photo, address = street.folder / "image_2/000000.png", annotator.start()
+    assert annotator.get(f"{address}/items/0/photo").content == photo.read_bytes()
+    annotator.submit(address, traced(true)).raise_for_status()
+    lab.run("tick")
+    lab.run("export", "--labels", "--out", masks)
+    (mask,) = read_coco(masks)
+    assert (mask.image, mask.patch.iou(true) > 0.9) == (str(photo), True)

@@ -1,9 +1,11 @@
 """The job pages, run as they are written. Simulated annotators do all open work before each review."""
 
+import json
 import re
 import shlex
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,11 +14,23 @@ from crowdops.campaign.session import Campaign
 from crowdops.formats.coco import read_coco
 from crowdops.kinds.mask import traced
 from crowdops.web.server import create_app
-from tests.prepare.annotators import Annotator
 from tests.prepare.helpers import by_source, rows
 from tests.support.server import serving
+from tests.support.site import Visitor
 
 DOCS = Path(__file__).parents[2] / "docs"
+
+
+def finish_all(annotator, answer):
+    """`answer(view)` is given what the tool would show. Returns how many jobs were done."""
+    done = 0
+    while "/accept" in annotator.get("/").text and (address := annotator.start()):
+        job = json.loads(re.search("data-job='(.*?)'", annotator.get(address).text)[1])
+        views = [annotator.get(f"{address}/items/{place}/view").json() for place in range(job["items"])]
+        reply = annotator.submit(address, *map(answer, views), more=False)
+        assert reply.is_success, reply.text
+        done += 1
+    return done
 
 
 @pytest.fixture
@@ -25,21 +39,23 @@ def follow(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(page, answer):
-        names, links, annotators, said = {}, [], [], []
+        names, invited, annotators, said = {}, [], [], []
 
         def work():
-            return sum(each.finish_all(lambda view: answer(view, names["truth"])) for each in annotators)
+            return sum(finish_all(each, lambda view: answer(view, names["truth"])) for each in annotators)
 
         def command(program, *words):
             if program == "cd":
                 return monkeypatch.chdir(*words)
             if words == ("serve",):
                 address = stack.enter_context(serving(create_app(stack.enter_context(Campaign()))))
-                return annotators.extend(Annotator(address, link) for link in links)
+                lab = SimpleNamespace(address=address, json=lambda *words: cli(*words, "--json").json)
+                annotators.extend(Visitor(lab, name) for name in invited)
+                return [stack.callback(each.close) for each in annotators]
             did_work = words[0] in ("review", "tick") and work()
             outcome = cli(*words)
             assert outcome.code == 0, f"{words}: {outcome.out}{outcome.err}"
-            links.extend(re.findall(r"\S+/join/\S+", outcome.out))
+            invited.extend(words[2:] if words[:2] == ("workers", "invite") else ())
             said.append(outcome.out)
             return command(program, *words) if did_work and words == ("tick",) else None
 
