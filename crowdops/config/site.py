@@ -16,7 +16,7 @@ def site_address(text: str) -> str:
 
 class SiteSettings(Settings):
     url: str | None = Field(
-        None, description="Where workers reach the site. By default, where `serve` listens on this machine."
+        None, description="Where workers reach the site. By default, where `serve` last listened."
     )
     name: str = Field("crowdops", min_length=1, max_length=60, description="The name on every page.")
     uncertain_below: float = Field(

@@ -9,8 +9,11 @@ from PIL import Image
 
 from crowdops.errors import InputError
 from crowdops.formats.poses import POSE_KEYS, numbers, parse_pose
-from crowdops.formats.rgbd import Frame, load_frame
+from crowdops.formats.rgbd import Frame, load_frame, open_frame, parse_entry
+from crowdops.formats.storage import version
+from crowdops.formats.table import cell_text
 from crowdops.kinds.base import Data
+from crowdops.kinds.cache import SizedCache
 from crowdops.kinds.media import Media, browser_photo, checked_photo_size, encoded
 from crowdops.kinds.paths import kept_path
 from crowdops.kinds.tool import Answer, AnswerError, Shown, ToolKind
@@ -29,6 +32,7 @@ UNMOVED = 1e-5
 """Metres."""
 NEAREST = 0.01
 MAX_SECONDS = 10**7
+_frames = SizedCache[Frame](2**28)
 
 
 class PoseKind(ToolKind):
@@ -48,7 +52,7 @@ class PoseKind(ToolKind):
         return data | _setting_out(data, frame)
 
     def load(self, data: Data, folder: Path) -> Shown:
-        frame = load_frame(data, folder)
+        frame = _recent_frame(data, folder)
         photo, (vertices, faces) = browser_photo(frame.entry.image), wireframe(frame.entry)
         setting_out = _setting_out(data, frame)
         left, top, width, height = cv2.boundingRect(frame.mask.astype(np.uint8))
@@ -77,7 +81,7 @@ class PoseKind(ToolKind):
             }
         except InputError as error:
             raise AnswerError(f"The pose cannot be read: {error}.") from error
-        frame = load_frame(data, folder)
+        frame = _recent_frame(data, folder)
         overlap = _overlap(pose, frame)
         if checks:
             self._check_overlap(overlap)
@@ -101,6 +105,16 @@ class PoseKind(ToolKind):
             )
         if least and overlap.is_oversized:
             raise AnswerError("The model is several times as large as the marked object.", "photo")
+
+
+def _recent_frame(data: Data, folder: Path) -> Frame:
+    """A frame is read once for showing it and for checking the answers that soon follow."""
+    entry = parse_entry(data, folder)
+    files = [file for file in (entry.image, entry.depth, entry.mask) if isinstance(file, Path)]
+    key = (folder, cell_text(data), *map(version, files))
+    if (frame := _frames.get(key)) is None:
+        frame = open_frame(entry)
+    return _frames.keep(key, frame, frame.depth.nbytes + frame.mask.nbytes)
 
 
 def _setting_out(data: Data, frame: Frame) -> Data:

@@ -45,6 +45,10 @@ def measure_overlap(
     mask, depth = mask[::step, ::step], depth[::step, ::step]
     model = silhouette(project(vertices, intrinsics) / step, faces, (mask.shape[0], mask.shape[1]))
     slack = max(MIN_SLACK, SLACK * diagonal) / step
+    left, top, width, height = cv2.boundingRect((mask | model).view(np.uint8))
+    edge = int(slack) + 1
+    window = np.s_[max(top - edge, 0) : top + height + edge, max(left - edge, 0) : left + width + edge]
+    mask, model, depth, fills_photo = mask[window], model[window], depth[window], model.all()
     near_mask, near_model = _within(mask, slack), _within(model, slack)
     nearer = farther = np.zeros_like(mask)
     if len(measured := depth[mask & (depth > 0)]):
@@ -55,7 +59,7 @@ def measure_overlap(
     return Overlap(
         covered=float((mask & near_model).sum() / mask.sum()),
         is_oversized=bool((spill & farther).sum() > MAX_BACKGROUND * area or spill.sum() > MAX_SPILL * area)
-        or bool(model.all() and not near_mask.all()),
+        or bool(fills_photo and not near_mask.all()),
         iou=float((mask & model).sum() / (mask | (model & ~nearer)).sum()),
     )
 

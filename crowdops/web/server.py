@@ -1,6 +1,7 @@
 """The one web application, and running it."""
 
 import socket
+import sys
 from collections.abc import Callable
 
 import uvicorn
@@ -8,6 +9,7 @@ from starlette.applications import Starlette
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from crowdops.campaign.invitations import note_address
 from crowdops.campaign.session import Campaign
 from crowdops.errors import CrowdopsError
 from crowdops.web.gateway import Gateway
@@ -52,5 +54,8 @@ def make_server(app: ASGIApp) -> uvicorn.Server:
 def run_server(campaign: Campaign, host: str, port: int, announce: Callable[[str], None]) -> None:
     server = make_server(create_app(campaign))
     with listen(host, port) as listener:
-        announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+        note_address(campaign, address)
+        announce(address)
+        sys.setswitchinterval(0.0005)  # or the writer waits 5 ms after each statement while an item loads
         server.run([listener])

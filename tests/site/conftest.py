@@ -46,7 +46,7 @@ def browser():
 
 @pytest.fixture
 def browse(browser, lab, open_site):
-    """Opens a new person's link in a browser of their own. No script may fail, or break the content policy."""
+    """Opens a person's link in a browser of their own. No script may fail, or break the content policy."""
     pages, faults = [], []
 
     def open_link(name="annotator-1", *options):

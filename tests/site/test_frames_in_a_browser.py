@@ -17,15 +17,18 @@ pytestmark = pytest.mark.browser
 CLASSIC = """<!DOCTYPE html><script src="https://s3.amazonaws.com/mturk-public/externalHIT_v1.js"></script>
 <form name="mturk_form" id="mturk_form" method="post" action="https://www.mturk.com/mturk/externalSubmit"
       onsubmit="return this.word.value != 'wrong'">
-<input type="hidden" name="assignmentId" id="assignmentId"><img src="${image}"><p>${text}</p><input name="word">
+<input type="hidden" name="assignmentId" id="assignmentId">
+<img src="${image}"><p>${text}</p><input name="word">
 <input type="checkbox" name="tag" value="a"><input type="checkbox" name="tag" value="b">
 <input type="submit" id="submitButton" value="Send"></form><script>turkSetAssignmentID()</script>"""
 CROWD_FORM = """<script src="https://assets.crowd.aws/crowd-html-elements.js"></script>
 <crowd-form><input name="word" required><input type="radio" name="size" value="big">
 <input type="radio" name="size" value="small"><input type="hidden" name="seen"></crowd-form>
-<script>document.querySelector("crowd-form").onsubmit = () => { document.querySelector("[name=seen]").value = "yes" }
+<script>document.querySelector("crowd-form").onsubmit = () => {
+  document.querySelector("[name=seen]").value = "yes" }
 </script>"""
-OUTSIDE_PAGE = """<form method="post"><input name="word"><input type="hidden" name="assignmentId"><button>Send</button>
+OUTSIDE_PAGE = """<form method="post"><input name="word"><input type="hidden" name="assignmentId">
+<button>Send</button>
 </form><pre></pre><script>const query = new URLSearchParams(location.search), form = document.forms[0];
 document.querySelector("pre").textContent = JSON.stringify(Object.fromEntries(query));
 form.assignmentId.value = query.get("assignmentId"); form.target = query.get("target");

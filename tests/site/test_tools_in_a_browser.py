@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 from crowdops import box_iou
 from crowdops.formats.answers import parse_answer
 from crowdops.formats.masks import decode_rle
-from tests.pose.helpers import turn
 from tests.support.site import (
     CARTON,
     SQUARE,
@@ -50,9 +49,9 @@ def drag(page, start, end, button="left"):
     page.mouse.up(button=button)
 
 
-def middle(page):
+def middle(page, right=0, down=0):
     stage = page.locator("#stage").bounding_box()
-    return np.array([stage["x"] + stage["width"] / 2, stage["y"] + stage["height"] / 2])
+    return np.array([stage["x"] + stage["width"] / 2 + right, stage["y"] + stage["height"] / 2 + down])
 
 
 def whole_photo(page, width=160, height=120):
@@ -168,7 +167,7 @@ def test_two_workers_align_and_slide_a_model_and_their_poses_are_fused(lab, brow
     far = {
         "center": [0.2, 0.0115, 0.805],
         "size": [0.17, 0.2127, 0.1063],
-        "rotation": turn(x=180, z=90).tolist(),
+        "rotation": [[0, 1, 0], [1, 0, 0], [0, 0, -1]],
     }
     configure(lab, "pose", assignments=2)
     post_rows(lab, [pose_row(lab.folder, start=far)])
@@ -176,10 +175,10 @@ def test_two_workers_align_and_slide_a_model_and_their_poses_are_fused(lab, brow
         page = start(browse(name))
         finish(page)
         expect(page.get_by_role("alert")).to_contain_text("covers only")
-        centre, stage = middle(page), page.locator("#stage").bounding_box()
+        stage = page.locator("#stage").bounding_box()
         pixels_a_metre = 0.55 * stage["height"] / (0.2 * 0.805 / 0.65)  # the carton's face fills 55%
-        drag(page, centre + (0.177 * pixels_a_metre - 60, 40), centre + (-60, 40), "right")
-        drag(page, centre + (290, 0), centre + (0, -290))
+        drag(page, middle(page, 0.177 * pixels_a_metre - 60, 40), middle(page, -60, 40), "right")
+        drag(page, middle(page, 290, 0), middle(page, 0, -290))
         for _ in range(2):
             page.mouse.wheel(0, -100)
         finish(page)
@@ -188,7 +187,7 @@ def test_two_workers_align_and_slide_a_model_and_their_poses_are_fused(lab, brow
         finish(page)
         expect(page.get_by_role("alert")).to_contain_text("Slide the model")
         ready(page)
-        page.mouse.move(*centre - (100, 0))
+        page.mouse.move(*middle(page, -100))
         for _ in range(18):
             page.mouse.wheel(0, 100)
         expect(page.get_by_role("alert")).to_be_hidden()
@@ -197,7 +196,7 @@ def test_two_workers_align_and_slide_a_model_and_their_poses_are_fused(lab, brow
     lab.run("tick")
     assert lab.counts("approved") == (2,)
     for name, least in {"iou_2d": 0.85, "step1_seconds": 0, "step2_seconds": 0}.items():
-        assert all(float(answer[name]) > least for answer in answers(lab))
+        assert min(float(answer[name]) for answer in answers(lab)) > least
     ((_, label),) = labels(lab)
     assert lab.sql("SELECT status FROM labels") == [("agreed",)]
     assert box_iou(*([pose[key]] for pose in (label, CARTON) for key in CARTON))[0] > 0.8
@@ -213,7 +212,7 @@ def test_stretching_and_turning_leave_the_depth_to_icp_where_it_is_trusted(lab, 
     for _ in range(4):
         page.mouse.wheel(0, -100)
     page.keyboard.up("x")
-    drag(page, middle(page), middle(page) + (0, 12))
+    drag(page, middle(page), middle(page, 0, 12))
     finish(page)
     all_done(page)
     (answer,) = answers(lab)

@@ -55,6 +55,7 @@ def test_two_servers_fill_no_slot_twice_and_a_kill_loses_no_acknowledged_work(
     for server in range(2):
         servers.append(serve_apart())
         crowd += [Visitor(lab, f"annotator-{server}-{number}") for number in range(4)]
+    assert f"{lab.address}join/" in lab.run("workers", "invite", "annotator-1").out
     task = crowd[0].task()
     with ThreadPoolExecutor(8) as pool:
         taken = [(w, a) for w, a in zip(crowd, pool.map(lambda w: w.start(task), crowd), strict=True) if a]

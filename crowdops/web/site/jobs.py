@@ -11,6 +11,7 @@ from crowdops.exchange.request import Turn
 from crowdops.formats.mturk_xml import Question, read_question
 from crowdops.formats.stamp import read_stamp
 from crowdops.kinds.base import Kind
+from crowdops.kinds.cache import SizedCache
 from crowdops.kinds.registry import kind_of
 from crowdops.kinds.tool import Shown, ToolKind
 from crowdops.ledger.batches import posted_tasks
@@ -19,7 +20,8 @@ from crowdops.ledger.site import hit_contents
 
 JOBS_KEPT = 2000
 SHOWN_BYTES_KEPT = 2**27
-VIEW_BYTES = 2**16
+VIEW_BYTES = 2**18
+"""An allowance for a view, which may hold a mesh as lists."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,8 @@ class Jobs:
         self._folder = folder
         self._kinds: dict[int, Kind] = {}
         self._jobs: dict[str, Job] = {}
-        self._shown: dict[int, asyncio.Future[Shown]] = {}
-        self._shown_bytes: dict[int, int] = {}
+        self._shown = SizedCache[Shown](SHOWN_BYTES_KEPT)
+        self._loading: dict[int, asyncio.Future[Shown]] = {}
 
     def kind(self, turn: Turn, task_id: int) -> Kind:
         if task_id not in self._kinds:
@@ -62,18 +64,16 @@ class Jobs:
 
     async def shown(self, tool: ToolKind, item: Row) -> Shown:
         """A browser asks for an item's parts all at once, and they share one loading."""
-        if item.id not in self._shown:
-            self._shown[item.id] = asyncio.ensure_future(self._load(tool, item))
-        return await asyncio.shield(self._shown[item.id])
+        if shown := self._shown.get(item.id):
+            return shown
+        if item.id not in self._loading:
+            self._loading[item.id] = asyncio.ensure_future(self._load(tool, item))
+        return await asyncio.shield(self._loading[item.id])
 
     async def _load(self, tool: ToolKind, item: Row) -> Shown:
         try:
             shown = await run_in_threadpool(tool.load, item.data, self._folder)
-        except BaseException:
-            del self._shown[item.id]
-            raise
-        self._shown_bytes[item.id] = VIEW_BYTES + sum(len(file.content) for file in shown.files.values())
-        while len(self._shown_bytes) > 1 and sum(self._shown_bytes.values()) > SHOWN_BYTES_KEPT:
-            oldest = next(iter(self._shown_bytes))
-            del self._shown_bytes[oldest], self._shown[oldest]
-        return shown
+        finally:
+            del self._loading[item.id]
+        size = VIEW_BYTES + sum(len(file.content) for file in shown.files.values())
+        return self._shown.keep(item.id, shown, size)

@@ -41,7 +41,8 @@ export class Assignment {
   /** @param {boolean} more */
   #giveBack(more) {
     const hasWork = recall(this.job.draft)?.answers?.length;
-    if (!hasWork || confirm("What you have done on this one will not be paid. Give it back?")) this.#send("return", { more });
+    if (!hasWork || confirm("What you have done on this one will not be paid. Give it back?"))
+      this.#send("return", { more });
   }
 
   /** @param {"submit" | "return"} action @param {object} content */
@@ -78,9 +79,13 @@ export class Assignment {
 
   #showClock() {
     const left = Math.max(0, Math.round((this.#deadline - Date.now()) / 1000));
-    const [amount, unit] = left > 7200 ? [left / 3600, "h"] : left > WARNING_SECONDS ? [left / 60, "min"] : [left, "s"];
+    const [amount, unit] =
+      left > 7200 ? [left / 3600, "h"] : left > WARNING_SECONDS ? [left / 60, "min"] : [left, "s"];
     element("time-left").textContent = left ? `${Math.round(amount)} ${unit} left` : "Time is up";
-    element("time-left").classList.toggle("urgent", left <= Math.min(WARNING_SECONDS, this.job.secondsLeft / 4));
+    element("time-left").classList.toggle(
+      "urgent",
+      left <= Math.min(WARNING_SECONDS, this.job.secondsLeft / 4),
+    );
   }
 
   #showTally() {

@@ -2,6 +2,7 @@
 
 import { keep, recall } from "./drafts.js";
 import { get, say } from "./server.js";
+import { dropFocus } from "./tools/input.js";
 
 /**
  * The module `tools/KIND.js` exports `createTool(host)`, which returns one of these.
@@ -31,6 +32,9 @@ const main = document.querySelector("main");
 const guide = /** @type {HTMLDialogElement} */ (element("guide"));
 const why = /** @type {HTMLDialogElement} */ (element("why"));
 
+/** @param {Event} event @returns {HTMLElement | null} */
+const controlAt = (event) => /** @type {Element} */ (event.target).closest("button, a, input");
+
 export class Bench {
   /** @type {Tool} */
   tool;
@@ -49,7 +53,12 @@ export class Bench {
       say("");
       page.changed();
     };
-    bench.tool = createTool({ stage: element("stage"), panel: element("panel"), changed, finish: finishDrawn });
+    bench.tool = createTool({
+      stage: element("stage"),
+      panel: element("panel"),
+      changed,
+      finish: finishDrawn,
+    });
     bench.#listen(finish, finishDrawn);
     if (page.task && !recall(`guide:${page.task}`)) {
       guide.showModal();
@@ -74,7 +83,10 @@ export class Bench {
   /** @param {string} address Of the item. */
   load(address) {
     const file = (/** @type {string} */ name) => get(`${address}/${name}`);
-    const loading = this.tool.load(file, file("view").then(async (blob) => JSON.parse(await blob.text())));
+    const loading = this.tool.load(
+      file,
+      file("view").then(async (blob) => JSON.parse(await blob.text())),
+    );
     loading.catch(() => {}); // reported when its turn comes
     return loading;
   }
@@ -118,17 +130,20 @@ export class Bench {
       why.showModal();
       why.querySelector("input").select();
     });
-    why.addEventListener("close", () => why.returnValue && finish({ cannot: why.querySelector("input").value }));
-    for (const dialog of [guide, why]) dialog.addEventListener("close", () => document.activeElement.blur());
+    why.addEventListener(
+      "close",
+      () => why.returnValue && finish({ cannot: why.querySelector("input").value }),
+    );
+    for (const dialog of [guide, why]) dialog.addEventListener("close", dropFocus);
     element("stage").addEventListener("contextmenu", (event) => event.preventDefault());
     addEventListener("click", (event) => {
-      const control = /** @type {HTMLElement} */ (event.target).closest("button, input");
+      const control = controlAt(event);
       if (!control || control.closest("dialog")) return;
       if (event.detail) control.blur(); // or the next Enter or Space would press it again
       if (this.hasItem && !this.isBusy) this.tool.actions?.[control.dataset.do]?.(event);
     });
     addEventListener("keydown", (event) => {
-      const isForControl = ["Enter", " "].includes(event.key) && event.target.closest("button, a, input");
+      const isForControl = ["Enter", " "].includes(event.key) && controlAt(event);
       if (guide.open || why.open || isForControl || !this.hasItem || this.isBusy) return;
       if (event.key === "?") guide.showModal();
       else if (event.key !== "Enter" && !this.tool.key?.(event)) return;

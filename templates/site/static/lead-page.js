@@ -6,13 +6,17 @@ import { post, say } from "./server.js";
 
 /** @type {{address: string, draft: string, queue: string, label: object | null, answers: object[]}} */
 const job = JSON.parse(document.body.dataset.job);
-const sources = [...document.querySelectorAll("[data-answer]")];
+const sources = [...document.querySelectorAll("button")].filter((button) => button.dataset.answer);
 /** What is drawn, without the time that it took. */
-const drawing = () => JSON.stringify(bench.tool.answer(), (key, value) => (key.endsWith("_seconds") ? undefined : value));
+const drawing = () =>
+  JSON.stringify(bench.tool.answer(), (key, value) => (key.endsWith("_seconds") ? undefined : value));
 const isLabel = () => bench.hasItem && drawing() === labelDrawing;
 
 let labelDrawing;
-const bench = await Bench.open({ changed, finish: (answer) => send(!answer.cannot && isLabel() ? "accept" : "correct", answer) });
+const bench = await Bench.open({
+  changed,
+  finish: (answer) => send(!answer.cannot && isLabel() ? "accept" : "correct", answer),
+});
 const loading = bench.load(job.address);
 
 function nameButton() {

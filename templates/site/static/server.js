@@ -16,7 +16,8 @@ export function say(text, { calm = false, link } = {}) {
   message.textContent = text;
   message.hidden = !text;
   message.classList.toggle("calm", calm);
-  if (link) message.append(Object.assign(document.createElement("a"), { textContent: link[0], href: link[1] }));
+  if (link)
+    message.append(Object.assign(document.createElement("a"), { textContent: link[0], href: link[1] }));
 }
 
 /**
@@ -31,7 +32,11 @@ async function persist(address, options, read) {
   for (let pause = 250, failed = false; ; pause = Math.min(2 * pause, LONGEST_PAUSE), failed = true) {
     try {
       const headers = { "content-type": "application/json", "x-csrf-token": csrf };
-      const response = await fetch(address, { ...options, headers, ...(options.body && { signal: AbortSignal.timeout(TIME_LIMIT) }) });
+      const response = await fetch(address, {
+        ...options,
+        headers,
+        ...(options.body && { signal: AbortSignal.timeout(TIME_LIMIT) }),
+      });
       if (response.status < 500 && response.status !== 429) {
         const result = await read(response);
         if (failed) say("");
@@ -59,7 +64,9 @@ export function post(address, content) {
 
 /** Rejects with the server's reason. @param {string} address @returns {Promise<Blob>} */
 export async function get(address) {
-  const got = await persist(address, {}, async (response) => (response.ok ? response.blob() : asReply(response)));
+  const got = await persist(address, {}, async (response) =>
+    response.ok ? response.blob() : asReply(response),
+  );
   if (got instanceof Blob) return got;
   throw new Error(got.body.message);
 }

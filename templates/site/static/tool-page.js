@@ -11,7 +11,11 @@ let progress;
 let loading;
 
 const assignment = new Assignment(begin);
-const bench = await Bench.open({ changed: save, finish, task: `${assignment.job.draft.split(":")[0]}:${assignment.job.task}` });
+const bench = await Bench.open({
+  changed: save,
+  finish,
+  task: `${assignment.job.draft.split(":")[0]}:${assignment.job.task}`,
+});
 const place = document.getElementById("place");
 const previous = /** @type {HTMLButtonElement} */ (document.getElementById("previous"));
 const isLast = () => progress.position === assignment.job.items - 1;

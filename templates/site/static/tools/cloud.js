@@ -23,8 +23,12 @@ export function pixelsOf(bitmap, [left, top, width, height] = [0, 0, bitmap.widt
 export function cloudOf({ cloud: { left, top, step, columns }, K, photo }, depths, inMask) {
   const width = columns * step;
   const rgba = pixelsOf(photo, [left, top, width, (depths.length / columns) * step]);
-  const count = depths.reduce((sum, z) => sum + (z > 0), 0);
-  const cloud = { places: new Float32Array(3 * count), colours: new Uint32Array(count), isObject: new Uint8Array(count) };
+  const count = depths.reduce((sum, z) => sum + Number(z > 0), 0);
+  const cloud = {
+    places: new Float32Array(3 * count),
+    colours: new Uint32Array(count),
+    isObject: new Uint8Array(count),
+  };
   let point = 0;
   depths.forEach((z, index) => {
     if (!z) return;
@@ -34,10 +38,10 @@ export function cloudOf({ cloud: { left, top, step, columns }, K, photo }, depth
     const isObject = inMask(left + across, top + down);
     const channel = (which, tint) => {
       const value = rgba[4 * (down * width + across) + which];
-      return isObject ? 0.62 * value + 0.38 * tint : 14 + 0.5 * value;
+      return isObject ? 0.48 * value + 0.52 * tint : 34 + 0.45 * value;
     };
     cloud.colours[point] = (255 << 24) | (channel(2, 77) << 16) | (channel(1, 216) << 8) | channel(0, 255);
-    cloud.isObject[point++] = isObject;
+    cloud.isObject[point++] = Number(isObject);
   });
   return { ...cloud, spacing: step / K[0][0] };
 }
@@ -82,7 +86,11 @@ export class CloudView extends View {
     const { right, down, scale } = this.#axes;
     return (point) => {
       const offset = minus(point, this.target);
-      return [this.width / 2 + scale * dot(offset, right), this.height / 2 + scale * dot(offset, down), dot(offset, this.sight)];
+      return [
+        this.width / 2 + scale * dot(offset, right),
+        this.height / 2 + scale * dot(offset, down),
+        dot(offset, this.sight),
+      ];
     };
   }
 

@@ -13,10 +13,16 @@ export function watchKeys(listener) {
     listener();
   };
   addEventListener("keydown", ({ key, ctrlKey, metaKey, repeat }) => {
-    if (!ctrlKey && !metaKey && !repeat && !document.querySelector("dialog[open]")) track(() => held.add(key.toLowerCase()));
+    if (!ctrlKey && !metaKey && !repeat && !document.querySelector("dialog[open]"))
+      track(() => held.add(key.toLowerCase()));
   });
   addEventListener("keyup", ({ key }) => track(() => held.delete(key.toLowerCase())));
   addEventListener("blur", () => track(() => held.clear()));
+}
+
+/** So that keys go to the tool, and not to the last button pressed. */
+export function dropFocus() {
+  /** @type {HTMLElement} */ (document.activeElement).blur();
 }
 
 /** @param {HTMLElement} element @param {MouseEvent} event @returns {Point} */
@@ -30,7 +36,7 @@ export function onDrag(element, begin) {
   element.addEventListener("pointerdown", (down) => {
     if (!down.isPrimary) return;
     down.preventDefault();
-    /** @type {HTMLElement} */ (document.activeElement).blur();
+    dropFocus();
     let last = placeIn(element, down);
     const drag = begin(last, down);
     if (!drag) return;
@@ -50,6 +56,12 @@ export function onDrag(element, begin) {
       });
     }
   });
+}
+
+/** @param {HTMLElement} element @param {(at: Point | undefined) => void} listener Undefined once it has left. */
+export function onHover(element, listener) {
+  element.addEventListener("pointermove", (event) => listener(placeIn(element, event)));
+  element.addEventListener("pointerleave", () => listener(undefined));
 }
 
 /**

@@ -1,6 +1,6 @@
 // The mask tool: outline an object, and what stands in front of it.
 
-import { ARROWS, SIGNS, distance, held, onDrag, onWheel, placeIn, watchKeys } from "./input.js";
+import { ARROWS, SIGNS, distance, held, onDrag, onHover, onWheel, placeIn, watchKeys } from "./input.js";
 import { answerOf, drawShapes, shapesOf, spotAt } from "./outlines.js";
 import { Undo, undoKey } from "./undo.js";
 import { PhotoView, brightnessControl, strokeWithHalo } from "./view.js";
@@ -36,8 +36,12 @@ export function createTool({ stage, panel, changed }) {
   function spotUnder(at, anyPoint = false) {
     const open = openShape();
     if (!open || anyPoint) return spotAt(open ? [open] : own(), view, at);
-    const [toFirst, toLast] = [open.points[0], open.points.at(-1)].map((end) => distance(view.toScreen(end), at));
-    return open.points.length > 2 && toFirst < Math.min(CLOSING_REACH, toLast) ? { shape: open, index: 0 } : undefined;
+    const [toFirst, toLast] = [open.points[0], open.points.at(-1)].map((end) =>
+      distance(view.toScreen(end), at),
+    );
+    return open.points.length > 2 && toFirst < Math.min(CLOSING_REACH, toLast)
+      ? { shape: open, index: 0 }
+      : undefined;
   }
 
   /** @param {Point} at @returns {Point} */
@@ -51,11 +55,14 @@ export function createTool({ stage, panel, changed }) {
     if (openShape()) return "Keep clicking along the edge. Click the first point to close the shape.";
     if (role === "occluder") return "Click around anything that stands in front of the object.";
     if (own().length) return "Drag points to correct the outline. Click elsewhere to add a separate part.";
-    return item.box ? "Click along the edge of the object in the yellow box." : "Click along the object's edge.";
+    return item.box
+      ? "Click along the edge of the object in the yellow box."
+      : "Click along the object's edge.";
   }
 
   function refresh() {
-    for (const name of ["object", "occluder"]) panel.querySelector(`[data-do="${name}"]`).ariaPressed = String(name === role);
+    for (const name of ["object", "occluder"])
+      panel.querySelector(`[data-do="${name}"]`).ariaPressed = String(name === role);
     panel.querySelector('[data-show="hint"]').textContent = hint();
     view.redraw();
   }
@@ -79,7 +86,10 @@ export function createTool({ stage, panel, changed }) {
   function addPoint(at) {
     if (!openShape()) shapes.push({ role, points: [], open: true });
     chosen = openShape();
-    if (!chosen.points.length || distance(view.toScreen(chosen.points.at(-1)), view.toScreen(inPhoto(at))) > 2) {
+    if (
+      !chosen.points.length ||
+      distance(view.toScreen(chosen.points.at(-1)), view.toScreen(inPhoto(at))) > 2
+    ) {
       chosen.points.push(inPhoto(at));
     }
   }
@@ -105,24 +115,30 @@ export function createTool({ stage, panel, changed }) {
     return {
       move(at, by) {
         if (isPanning) view.pan(by);
-        else if ((isPanning = distance(at, start) > CLICK_SLIP)) view.pan([at[0] - start[0], at[1] - start[1]]);
+        else if ((isPanning = distance(at, start) > CLICK_SLIP))
+          view.pan([at[0] - start[0], at[1] - start[1]]);
       },
       end: () => isPanning || onClick?.(),
     };
   }
 
-  /** The point keeps its offset from the pointer, so a mere click does not shift it. */
+  /** The point keeps its offset from the pointer, so a mere click does not shift it.
+   * @param {import("./outlines.js").Spot} spot @param {Point} start */
   function dragPoint({ shape, index, onEdge }, start) {
     if (onEdge) shape.points.splice(index, 0, inPhoto(view.toScreen(onEdge)));
     chosen = shape;
     const [x, y] = view.toScreen(shape.points[index]);
-    return { move: (at) => (shape.points[index] = inPhoto([x + at[0] - start[0], y + at[1] - start[1]])), end: commit };
+    return {
+      move: (at) => (shape.points[index] = inPhoto([x + at[0] - start[0], y + at[1] - start[1]])),
+      end: commit,
+    };
   }
 
   onDrag(view.element, (at, event) => {
     pointer = at;
     if (event.button === 1 || held.has(" ")) return panOr(at);
-    if (event.button === 2 || event.altKey || event.ctrlKey) return panOr(at, () => deletePoint(spotUnder(at, true)));
+    if (event.button === 2 || event.altKey || event.ctrlKey)
+      return panOr(at, () => deletePoint(spotUnder(at, true)));
     if (event.shiftKey) {
       addPoint(at);
       const isFarEnough = (now) => distance(view.toScreen(chosen.points.at(-1)), now) >= TRACING_STEP;
@@ -136,12 +152,11 @@ export function createTool({ stage, panel, changed }) {
     });
   });
   onWheel(view.element, (notches, event) => view.zoomBy(notches, placeIn(view.element, event)));
-  for (const type of ["pointermove", "pointerleave"]) {
-    view.element.addEventListener(type, (event) => {
-      pointer = type === "pointermove" ? placeIn(view.element, event) : undefined;
-      view.redraw();
-    });
-  }
+  onHover(view.element, (at) => {
+    pointer = at;
+    view.redraw();
+  });
+  view.element.addEventListener("dblclick", () => openShape()?.points.length > 2 && close());
   watchKeys(() => view.redraw());
 
   view.onDraw = (context) => {
@@ -150,7 +165,9 @@ export function createTool({ stage, panel, changed }) {
     if (!item || held.has("h")) return;
     drawShapes(context, view, shapes, { role, pointer, spot, chosen });
     if (!item.box) return;
-    const [[left, top], [right, bottom]] = [item.box.slice(0, 2), item.box.slice(2)].map((corner) => view.toScreen(corner));
+    const [[left, top], [right, bottom]] = [item.box.slice(0, 2), item.box.slice(2)].map((corner) =>
+      view.toScreen(corner),
+    );
     const box = new Path2D();
     box.rect(left, top, right - left, bottom - top);
     context.globalCompositeOperation = "destination-over";
@@ -221,7 +238,7 @@ export function createTool({ stage, panel, changed }) {
       const action = actions[undoKey(event)];
       if (!action && (event.ctrlKey || event.metaKey || event.altKey)) return brightnessKey(event);
       if (action) action();
-      else if (event.key in ARROWS) view.pan(ARROWS[event.key].map((way) => -60 * way));
+      else if (event.key in ARROWS) view.pan([-60 * ARROWS[event.key][0], -60 * ARROWS[event.key][1]]);
       else if (event.key in SIGNS) view.zoomBy(SIGNS[event.key], pointer);
       else if (event.key.toLowerCase() in keys) keys[event.key.toLowerCase()](event);
       else return brightnessKey(event);

@@ -15,7 +15,7 @@ const scratch = document.createElement("canvas").getContext("2d");
 export class Model {
   /** @param {{vertices: Vector[], faces: Vector[]}} mesh Filling the unit cube. */
   constructor({ vertices, faces }) {
-    /** @type {Map<number, {ends: [number, number], faces: number[]}>} */
+    /** @type {Map<number, {ends: number[], faces: number[]}>} */
     const edges = new Map();
     faces.forEach((face, index) => {
       for (const corner of [0, 1, 2]) {
@@ -25,7 +25,9 @@ export class Model {
         edges.get(key).faces.push(index);
       }
     });
-    Object.assign(this, { vertices, faces, edges: [...edges.values()] });
+    this.vertices = vertices;
+    this.faces = faces;
+    this.edges = [...edges.values()];
   }
 
   /**
@@ -36,15 +38,25 @@ export class Model {
   draw(view, pose, camera, sight, scene) {
     const points = this.vertices.map((vertex) => placed(pose, vertex));
     const screen = points.map(camera);
-    const normals = this.faces.map(([a, b, c]) => unit(cross(minus(points[b], points[a]), minus(points[c], points[a]))));
+    const normals = this.faces.map(([a, b, c]) =>
+      unit(cross(minus(points[b], points[a]), minus(points[c], points[a]))),
+    );
     const raster = rasterise(screen, this.faces, view);
     if (!raster) return;
-    paintSurface(view, raster, normals.map((normal) => 0.12 + 0.88 * Math.abs(dot(normal, sight)) ** 1.5), scene);
+    paintSurface(
+      view,
+      raster,
+      normals.map((normal) => 0.12 + 0.88 * Math.abs(dot(normal, sight)) ** 1.5),
+      scene,
+    );
 
     const winding = this.faces.map(([a, b, c]) => area(screen[a], screen[b], screen[c]) > 0);
     const paths = { bold: new Path2D(), fine: new Path2D(), hidden: new Path2D() };
     const slack = 0.006 * length(pose.size);
-    for (const { ends, faces: [one, other] } of this.edges) {
+    for (const {
+      ends,
+      faces: [one, other],
+    } of this.edges) {
       const bend = other === undefined ? -1 : dot(normals[one], normals[other]);
       const isFeature = bend < CREASE || winding[one] !== winding[other];
       if (bend > FLAT && !isFeature) continue;
@@ -58,7 +70,9 @@ export class Model {
     }
     const colour = (alpha) => `rgb(${RED} ${GREEN} ${BLUE} / ${alpha})`;
     Object.assign(view.drawing, { strokeStyle: colour(0.18), lineWidth: 1 }).stroke(paths.hidden);
-    Object.assign(view.drawing, { strokeStyle: colour(this.faces.length > 600 ? 0.22 : 0.55) }).stroke(paths.fine);
+    Object.assign(view.drawing, { strokeStyle: colour(this.faces.length > 600 ? 0.22 : 0.55) }).stroke(
+      paths.fine,
+    );
     strokeWithHalo(view.drawing, paths.bold, colour(1), 1.25);
   }
 }
@@ -74,8 +88,16 @@ function* pieces(from, to) {
 
 /** The nearest face and its depth at each pixel of the rectangle that the mesh covers. */
 function rasterise(/** @type {Vector[]} */ screen, /** @type {Vector[]} */ faces, view) {
-  const span = (values, most) => [Math.max(0, Math.floor(Math.min(...values))), Math.min(most, Math.ceil(Math.max(...values)))];
-  const [[left, right], [top, bottom]] = [view.width, view.height].map((most, axis) => span(screen.map((p) => p[axis]), most));
+  const span = (values, most) => [
+    Math.max(0, Math.floor(Math.min(...values))),
+    Math.min(most, Math.ceil(Math.max(...values))),
+  ];
+  const [[left, right], [top, bottom]] = [view.width, view.height].map((most, axis) =>
+    span(
+      screen.map((p) => p[axis]),
+      most,
+    ),
+  );
   const [width, height] = [right - left, bottom - top];
   if (width <= 0 || height <= 0) return undefined;
   const depth = new Float32Array(width * height).fill(Infinity);
@@ -123,7 +145,11 @@ function paintSurface(view, { left, top, width, height, depth, nearest }, light,
       data[4 * pixel] = RED * shade;
       data[4 * pixel + 1] = GREEN * shade;
       data[4 * pixel + 2] = BLUE * shade;
-      data[4 * pixel + 3] = !scene ? 84 : depth[pixel] < scene[(row + top) * view.width + column + left] ? 130 : 0;
+      data[4 * pixel + 3] = !scene
+        ? 84
+        : depth[pixel] < scene[(row + top) * view.width + column + left]
+          ? 130
+          : 0;
     }
   }
   Object.assign(scratch.canvas, { width, height });

@@ -32,6 +32,7 @@ export function answerOf(shapes) {
  */
 export function spotAt(shapes, view, at) {
   const target = view.toPhoto(at);
+  /** @type {any[]} */
   let [point, edge] = [{ gap: POINT_REACH / view.zoom }, { gap: EDGE_REACH / view.zoom }];
   for (const shape of shapes) {
     shape.points.forEach((end, index) => {
@@ -47,7 +48,10 @@ export function spotAt(shapes, view, at) {
 /** @param {Point} start @param {Point} end @param {Point} target @returns {Point} */
 function nearestOnSegment([x, y], end, target) {
   const [dx, dy] = [end[0] - x, end[1] - y];
-  const share = Math.max(0, Math.min(1, ((target[0] - x) * dx + (target[1] - y) * dy) / (dx * dx + dy * dy || 1)));
+  const share = Math.max(
+    0,
+    Math.min(1, ((target[0] - x) * dx + (target[1] - y) * dy) / (dx * dx + dy * dy || 1)),
+  );
   return [x + share * dx, y + share * dy];
 }
 
@@ -64,7 +68,10 @@ export function drawShapes(context, view, shapes, { role, pointer, spot, chosen 
     return { shape, points, path };
   });
   // What stays tinted is the mask as it will be saved.
-  for (const [which, operation, tint] of [["object", "source-over", `${COLOURS.object}33`], ["occluder", "destination-out", "#000"]]) {
+  for (const [which, operation, tint] of [
+    ["object", "source-over", `${COLOURS.object}33`],
+    ["occluder", "destination-out", "#000"],
+  ]) {
     Object.assign(context, { globalCompositeOperation: operation, fillStyle: tint });
     for (const { shape, path } of drawn) if (shape.role === which && !shape.open) context.fill(path);
   }
@@ -78,5 +85,9 @@ export function drawShapes(context, view, shapes, { role, pointer, spot, chosen 
     context.fill(handles);
     if (shape.open && points.length > 2) strokeWithHalo(context, dots(points.slice(0, 1), 6), COLOURS[role]);
   }
-  if (spot) strokeWithHalo(context, dots([view.toScreen(spot.onEdge ?? spot.shape.points[spot.index])], spot.onEdge ? 3.5 : 7));
+  if (spot)
+    strokeWithHalo(
+      context,
+      dots([view.toScreen(spot.onEdge ?? spot.shape.points[spot.index])], spot.onEdge ? 3.5 : 7),
+    );
 }

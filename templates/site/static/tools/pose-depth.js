@@ -16,7 +16,9 @@ export function depthStep(stage, editor) {
   profile.element.dataset.title = "A slice, square on";
   let viewpoint = 0;
 
-  function lookFromSide() {
+  /** @param {number} chosen */
+  function lookFrom(chosen) {
+    viewpoint = chosen;
     const { eye, target, up } = editor.item.views[viewpoint % editor.item.views.length];
     const [sight, ray] = [unit(minus(target, eye)), unit(editor.pose.center)];
     side.look({ sight, up: unit(up) });
@@ -31,16 +33,20 @@ export function depthStep(stage, editor) {
     profile.look({ ...shared, slab: [diagonal / 4, diagonal / 4] });
   }
 
-  const zoom = (view, notches) => view.look({ span: Math.max(0.005, Math.min(20, view.span / 1.2 ** notches)) });
+  const zoom = (view, notches) =>
+    view.look({ span: Math.max(0.005, Math.min(20, view.span / 1.2 ** notches)) });
 
   for (const view of views) {
     onWheel(view.element, (notches, event) => (event.ctrlKey ? zoom(view, notches) : editor.slide(notches)));
     onDrag(view.element, (_, event) => {
-      if (view === side && event.button === 0 && !event.shiftKey) return { move: (_, by) => view.orbit(-by[0] / 200, -by[1] / 200) };
+      if (view === side && event.button === 0 && !event.shiftKey)
+        return { move: (_, by) => view.orbit(-by[0] / 200, -by[1] / 200) };
       const move = (_, by) => {
         const [near, far] = [editor.pose.center, times(editor.pose.center, 2)].map(view.camera);
         const [x, y] = minus(far, near);
-        editor.preview(slid(editor.pose, Math.max(0.9, Math.min(1.1, 1 + (by[0] * x + by[1] * y) / (x * x + y * y + 1)))));
+        editor.preview(
+          slid(editor.pose, Math.max(0.9, Math.min(1.1, 1 + (by[0] * x + by[1] * y) / (x * x + y * y + 1)))),
+        );
       };
       return { move, end: () => editor.slide(0) };
     });
@@ -49,7 +55,9 @@ export function depthStep(stage, editor) {
       if (!item || held.has("h")) return;
       const [near, far] = [times(pose.center, 0), times(pose.center, 3)].map(view.camera);
       context.setLineDash([4, 6]);
-      Object.assign(context, { strokeStyle: "#fff6", lineWidth: 1 }).stroke(new Path2D(`M${near.slice(0, 2)}L${far.slice(0, 2)}`));
+      Object.assign(context, { strokeStyle: "#fff6", lineWidth: 1 }).stroke(
+        new Path2D(`M${near.slice(0, 2)}L${far.slice(0, 2)}`),
+      );
       context.setLineDash([]);
       item.model.draw(view, pose, view.camera, view.sight, view.depth);
     };
@@ -59,14 +67,17 @@ export function depthStep(stage, editor) {
     views,
     actions: { nearer: () => editor.slide(-1), farther: () => editor.slide(1) },
     enter() {
-      viewpoint = 0;
       for (const view of views) view.measure();
-      lookFromSide();
+      lookFrom(0);
       centre();
     },
     /** Keeps a model that has slid far in sight. */
     follow() {
-      if (length(minus(editor.pose.center, side.target)) > STRAYED * Math.max(length(editor.pose.size), side.span / SPAN)) centre();
+      if (
+        length(minus(editor.pose.center, side.target)) >
+        STRAYED * Math.max(length(editor.pose.size), side.span / SPAN)
+      )
+        centre();
     },
     /** @param {KeyboardEvent} event */
     key({ key, shiftKey }) {
@@ -75,7 +86,7 @@ export function depthStep(stage, editor) {
       else if (across) side.orbit(across * 0.1, 0);
       else if (key in SIGNS) zoom(side, SIGNS[key]);
       else if (key.toLowerCase() === "f") centre();
-      else if (key.toLowerCase() === "v") lookFromSide(++viewpoint);
+      else if (key.toLowerCase() === "v") lookFrom(viewpoint + 1);
       else return false;
       return true;
     },

@@ -29,7 +29,8 @@ const [NEAREST, FARTHEST] = [0.03, 100];
 /** The mask's edge, and a test for its inside, both in the photo's pixels. */
 function traced(/** @type {ImageBitmap} */ mask, [left, top]) {
   const [rgba, outline] = [pixelsOf(mask), new Path2D()];
-  const at = (x, y) => x >= 0 && y >= 0 && x < mask.width && y < mask.height && rgba[4 * (y * mask.width + x)] > 127;
+  const at = (x, y) =>
+    x >= 0 && y >= 0 && x < mask.width && y < mask.height && rgba[4 * (y * mask.width + x)] > 127;
   for (let y = 0; y <= mask.height; y++) {
     for (let x = 0; x <= mask.width; x++) {
       for (const down of [0, 1]) {
@@ -89,7 +90,7 @@ export function createTool({ stage, panel, changed }) {
   function enter(step) {
     editor.step = stage.dataset.step = step;
     for (const name of ["photo", "depth"]) {
-      panel.querySelector(`[data-step="${name}"]`).hidden = name !== step;
+      panel.querySelector(`[data-step="${name}"]`).toggleAttribute("hidden", name !== step);
       panel.querySelector(`[data-do="${name}Step"]`).ariaPressed = String(name === step);
     }
     steps.photo.enter();
@@ -121,8 +122,12 @@ export function createTool({ stage, panel, changed }) {
   return {
     actions,
     async load(file, shown) {
-      const pictures = ["photo", "mask"].map((name) => file(name).then(createImageBitmap));
-      const [facts, photo, mask, depths] = await Promise.all([shown, ...pictures, file("depth").then((blob) => blob.arrayBuffer())]);
+      const [facts, photo, mask, depths] = await Promise.all([
+        shown,
+        file("photo").then(createImageBitmap),
+        file("mask").then(createImageBitmap),
+        file("depth").then((blob) => blob.arrayBuffer()),
+      ]);
       const { outline, inMask } = traced(mask, facts.box);
       const points = cloudOf({ ...facts, photo }, new Float32Array(depths), inMask);
       return { ...facts, photo, outline, points, model: new Model(facts.mesh) };
@@ -146,6 +151,7 @@ export function createTool({ stage, panel, changed }) {
       const pose = hasSlid && isUnmoved() ? slid(editor.pose, 1 + 1e-4 / editor.pose.center[2]) : editor.pose;
       return { ...pose, step1_seconds: seconds.photo, step2_seconds: seconds.depth };
     },
+    /** @param {"photo" | "depth"} step */
     goTo(step) {
       const wasThere = step === editor.step;
       change(step);

@@ -95,7 +95,10 @@ export class PhotoView extends View {
     if (this.#fitted) {
       const [[left, top, right, bottom], share] = this.#fitted;
       this.zoom = Math.min(16, share * Math.min(this.width / (right - left), this.height / (bottom - top)));
-      this.origin = [(this.width - (left + right) * this.zoom) / 2, (this.height - (top + bottom) * this.zoom) / 2];
+      this.origin = [
+        (this.width - (left + right) * this.zoom) / 2,
+        (this.height - (top + bottom) * this.zoom) / 2,
+      ];
     }
     this.redraw(true);
   }
@@ -111,7 +114,8 @@ export class PhotoView extends View {
 
   /** Some of the photo always stays in sight. @param {Point} by */
   pan(by) {
-    const limited = (axis, pane, photo) => Math.max(60 - photo * this.zoom, Math.min(pane - 60, this.origin[axis] + by[axis]));
+    const limited = (axis, pane, photo) =>
+      Math.max(60 - photo * this.zoom, Math.min(pane - 60, this.origin[axis] + by[axis]));
     this.origin = [limited(0, this.width, this.photo.width), limited(1, this.height, this.photo.height)];
     this.#fitted = undefined;
     this.redraw(true);
@@ -121,7 +125,12 @@ export class PhotoView extends View {
   drawPicture(context) {
     if (!this.photo) return;
     context.imageSmoothingQuality = this.zoom < 1 ? "medium" : "low";
-    context.drawImage(this.photo, ...this.origin, this.photo.width * this.zoom, this.photo.height * this.zoom);
+    context.drawImage(
+      this.photo,
+      ...this.origin,
+      this.photo.width * this.zoom,
+      this.photo.height * this.zoom,
+    );
   }
 }
 
