@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel-check bench
+.PHONY: demo test lint wheel-check bench docs
 
 demo: .venv/installed
 	rm -rf reports/demo
@@ -24,6 +24,9 @@ wheel-check: .venv/installed
 	$(BIN)/python -c 'import site; print(site.getsitepackages()[0])' >"$$(echo "$$scratch"/venv/lib/*/site-packages)/libraries.pth"; \
 	$(BIN)/pip --python "$$scratch/venv/bin/python" install --quiet --no-deps --ignore-installed "$$scratch"/*.whl; \
 	cd "$$scratch"; venv/bin/crowdops demo demo; test -s demo/reports/campaign.html; venv/bin/crowdops init fresh
+
+docs: .venv/installed
+	$(BIN)/python docs/make_reference.py
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/run_all.py $(DATA)

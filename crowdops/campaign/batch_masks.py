@@ -85,8 +85,6 @@ def open_mask_batch(
     labeller, fused = MaskLabeller(campaign, images), Fused()
     cases = [case for case in around if case.item.batch_id == key]
     sound = labeller.read_answers(around, fused)
-    if not cases:
-        raise InputError(f"The batch {batch!r} has no reviewed answers yet. Run `crowdops review` first.")
     if any(case.answers for case in cases) and not any(sound.get(case.item.id) for case in cases):
         cause = next(iter((fused.unreadable | fused.faults).values()), "all say that it cannot be done")
         raise InputError(f"No answer in the batch {batch!r} is a usable mask: {cause}.")

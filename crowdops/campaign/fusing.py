@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from crowdops import clock
 from crowdops.campaign.labellers import Fused, labeller
 from crowdops.campaign.session import Campaign
+from crowdops.errors import InputError
 from crowdops.ledger import labels
 from crowdops.ledger.batches import all_batches, change_items, find_batch, posted_tasks
 from crowdops.ledger.database import Connection
@@ -53,7 +54,10 @@ def cases_around(campaign: Campaign, batch: str) -> tuple[int, list[Case]]:
     with campaign.database.read() as connection:
         row = find_batch(connection, batch)
         related = _batches_of(connection, row.task) if row.origin == "posted" else [row.id]
-        return row.id, labels.load_cases(connection, related)
+        cases = labels.load_cases(connection, related)
+    if not any(case.item.batch_id == row.id for case in cases):
+        raise InputError(f"The batch {batch!r} has no reviewed answers yet. Run `crowdops review` first.")
+    return row.id, cases
 
 
 def label_kind_of(campaign: Campaign, batch: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
@@ -13,8 +14,8 @@ from crowdops.ledger.database import Connection
 from crowdops.ledger.facts import campaign_facts, keep_in_currency, set_facts
 from crowdops.ledger.lock import campaign_lock
 from crowdops.ledger.schema import open_database
-from crowdops.markets.protocol import Marketplace, Progress, quietly
-from crowdops.money import money_text
+from crowdops.markets.protocol import Marketplace, Progress, Quote, quietly
+from crowdops.money import money_text, quoted_schedule
 
 if TYPE_CHECKING:
     from crowdops.exchange.service import Exchange
@@ -45,6 +46,9 @@ class Campaign:
             facts = campaign_facts(connection)
         self.id: str = facts.id
         self.currency: str = facts.currency or self.config.marketplace.currency
+        if facts.fee_percent:
+            self.fees = quoted_schedule(Decimal(facts.fee_percent))
+        self._quote: Quote | None = None
         self._lock_is_held = False
 
     def __enter__(self) -> Self:
@@ -72,7 +76,7 @@ class Campaign:
     def configured_market(self) -> Marketplace:
         from crowdops.markets.connect import connect
 
-        return connect(self.config.marketplace, self.exchange)
+        return connect(self.config, self.exchange, self.id)
 
     @cached_property
     def market(self) -> Marketplace:
@@ -89,10 +93,24 @@ class Campaign:
                 "or start another campaign. If the server only has a new address, run `reconcile --moved`."
             )
 
+    def go_by(self, quote: Quote) -> None:
+        """Take the marketplace's word for the currency and the fees. `bind` makes it last."""
+        is_fixed = "currency" in self.config.marketplace.model_fields_set
+        with self.database.read() as connection:
+            kept = campaign_facts(connection).currency or (self.currency if is_fixed else quote.currency)
+        if kept != quote.currency:
+            raise InputError(
+                f"This campaign is kept in {kept}, but the marketplace pays in {quote.currency}."
+            )
+        self._quote, self.currency = quote, quote.currency
+        self.fees = quoted_schedule(Decimal(100 * (quote.total - quote.rewards)) / quote.rewards)
+
     def bind(self, connection: Connection) -> None:
         """Call in the transaction that queues a post."""
         self._require_own_market(connection)
-        keep_in_currency(connection, self.config.marketplace.currency)
+        keep_in_currency(connection, (self._quote or self.config.marketplace).currency)
+        if self._quote:
+            set_facts(connection, fee_percent=str(self.fees.percent))
         set_facts(connection, marketplace=self.configured_market.identity)
 
     @contextmanager
@@ -110,10 +128,11 @@ class Campaign:
                 self._lock_is_held = False
 
 
-def init_campaign(folder: Path) -> list[Path]:
+def init_campaign(folder: Path | str) -> list[Path]:
     """Write the starter files and an empty ledger. No file is ever replaced."""
     from crowdops.campaign.starter_picture import street_picture
 
+    folder = Path(folder)
     written = (files("crowdops.templates") / "starter").iterdir()
     starters = {folder / entry.name: entry.read_bytes() for entry in written}
     starters[folder / "street.png"] = street_picture()

@@ -4,21 +4,20 @@ import difflib
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from crowdops.config.base import Settings
 from crowdops.config.categories import CategorySettings, ConsensusSettings
-from crowdops.config.marketplace import MarketplaceSettings
+from crowdops.config.marketplace import MarketplaceSettings, is_safe_address
 from crowdops.config.site import SiteSettings
 from crowdops.config.tasks import TaskSettings
 from crowdops.config.values import Cents
 from crowdops.config.workers import AllowlistSettings, QualSettings, ReviewSettings
 from crowdops.errors import BadFileError, InputError, Problem
+from crowdops.formats.files import CONFIG_NAME as CONFIG_NAME
 from crowdops.formats.files import read_text
-
-CONFIG_NAME = "crowdops.toml"
 
 
 class Config(Settings):
@@ -39,6 +38,12 @@ class Config(Settings):
         {}, description="Pose categories, over the built-in ones."
     )
     consensus: ConsensusSettings = Field(ConsensusSettings(), description="How answers become labels.")
+
+    @model_validator(mode="after")
+    def _participants_can_reach_the_site(self) -> Self:
+        if self.marketplace.kind == "prolific" and not is_safe_address(self.site.url):
+            raise ValueError("`site.url` must be the https:// address at which participants reach `serve`")
+        return self
 
     def task(self, name: str) -> TaskSettings:
         if name not in self.tasks:
@@ -87,7 +92,7 @@ def _explain(fault: Mapping[str, Any]) -> str:
     if fault["type"] == "missing":
         return f"`{key}` is missing"
     if fault["type"] != "extra_forbidden":
-        return f"`{key}`: {fault['msg'].removeprefix('Value error, ')}"
+        return f"`{key}`: " * bool(key) + str(fault["msg"]).removeprefix("Value error, ")
     table: type[Settings] = Config
     for part in fault["loc"][:-1]:
         if field := table.model_fields.get(part):

@@ -8,6 +8,7 @@ from typing import TextIO
 
 from crowdops.errors import BadFileError, Problem
 
+CONFIG_NAME = "crowdops.toml"
 MAX_FILE_BYTES = 8 * 2**30
 
 
@@ -38,13 +39,24 @@ def replacing(path: Path) -> Iterator[Path]:
     if path.exists() and not path.is_file():  # a device or pipe, such as /dev/stdout
         yield path
         return
+    if path.is_file() and (path.name == CONFIG_NAME or _is_a_database(path)):
+        raise BadFileError(Problem(path, None, "is a campaign's config or ledger, so it is not written over"))
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
     try:
         yield draft
         draft.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(draft)):
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _is_a_database(path: Path) -> bool:
+    """Told by its name or its log. Opening and closing a live SQLite file would drop this process's locks."""
+    return path.suffix in (".db", ".sqlite", ".sqlite3", ".db-wal") or Path(f"{path}-wal").exists()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,13 +1,17 @@
 """A seeded walk through a campaign's states, with faults at calls and commits, and then with real kills."""
 
 import random
+import resource
+import signal
 import sqlite3
+import subprocess
 from collections import Counter
 
 import pytest
 from sqlalchemy import Connection, exc
 
 from crowdops.clock import HOUR
+from tests.support.results import result_row, write_results
 
 FAULTS = ("throttle", "lose_request", "unavailable", "lose_reply", "cut_reply")
 WORKERS = ("AONE", "ATWO", "ATHREE", "AFOUR")
@@ -206,3 +210,27 @@ def test_a_message_whose_fate_is_unknown_waits_for_a_person(remote):
     (call,) = remote.json("outbox")["calls"]
     assert remote.json("outbox", "--drop", call["id"]) == {"calls": []}
     assert remote.exchange.sql("SELECT count(*) FROM exchange_messages") == [(1,)]
+
+
+def test_ctrl_c_in_the_middle_of_a_post_leaves_no_traceback_and_doubles_nothing(remote, spawn):
+    remote.configure(marketplace=remote.config["marketplace"] | {"concurrency": 1})
+    remote.faults.on("CreateHITWithHITType", [3], lambda: run.send_signal(signal.SIGINT))
+    run = spawn(remote, "post", remote.items(30), "--task", "objects", "--yes", stderr=subprocess.PIPE)
+    assert (b"Traceback" in run.stderr.read(), run.wait()) == (False, 130)
+    remote.faults.clear()
+    remote.post(30)
+    assert remote.counts("hits") == (30,) == (remote.market_hits(),)
+
+
+def test_a_disk_that_fills_loses_nothing_committed(lab, spawn):
+    lab.post(2)
+    before = lab.json("status")
+    results = write_results(lab.folder / "large.csv", [result_row(number) for number in range(3000)])
+
+    def leave_little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2**19, 2**19))
+
+    run = spawn(lab, "import", results, stderr=subprocess.PIPE, preexec_fn=leave_little_room)
+    assert (run.stderr.read().startswith(b"error: The ledger"), run.wait()) == (True, 1)
+    assert lab.json("status") == before
+    assert lab.json("import", results)["files"][0]["new"] == 3000

@@ -108,3 +108,11 @@ def test_workers_text_stays_text_in_a_spreadsheet_and_on_a_terminal(lab):
         (row,) = csv.DictReader(stream)
     assert (row["answer.label"], row["answer.n"]) == ('\'=HYPERLINK("x")', "-1.5")
     assert "\\x1b[2JWiped" in lab.run("cost", "--by", "task").out
+
+
+@pytest.mark.parametrize("name", ["ledger.db", "crowdops.toml"])
+def test_no_output_is_written_over_the_ledger_or_the_config(lab, name):
+    bring_in(lab, [result_row(0)])
+    outcome = lab.attempt("export", "--out", lab.folder / name)
+    assert (outcome.code, "not written over" in outcome.err) == (2, True)
+    assert lab.counts("assignments") == (1,)
