@@ -40,7 +40,7 @@ def run_grabcut(planned, truths, baseline):
     cv2.setRNGSeed(0)
     scores, seconds = [], 0.0
     for job in planned:
-        frame = job.load("lidar", None)
+        frame = job.load("lidar")
         for line, box in frame.boxes.items():
             if box.label == "Car" and (truth := truths.get(f"{job.name}/{line}", frame.size)):
                 start = time.process_time()

@@ -164,15 +164,16 @@ def train(
     with mask_batch(context, batch, answers, images, scenes) as source:
         if source:
             with source.truth(truth) as known:
-                model, objects = train(known, source.answers, source.scenes, options, recipe, jobs=jobs)
+                models, objects = train(known, source.answers, source.scenes, options, recipe, jobs=jobs)
         else:
-            model, objects = train(truth or scenes or Path(), given, scenes, options, recipe, jobs=jobs)
-    write_weights(out, [model], f"crowdops train, on {objects} objects")
-    evidence = evidence_name(model.evidence)
+            models, objects = train(truth or scenes or Path(), given, scenes, options, recipe, jobs=jobs)
+    write_weights(out, models, f"crowdops train, on {objects} objects")
+    evidence = evidence_name(frozenset().union(*(model.evidence for model in models)))
+    potentials = sorted({name for model in models for name in model.potentials})
     if as_json:
-        say_json({"objects": objects, "evidence": evidence, "potentials": model.potentials})
+        say_json({"objects": objects, "evidence": evidence, "potentials": potentials})
     else:
-        say(f"Fitted {evidence} on {objects} objects, with {', '.join(model.potentials)}.")
+        say(f"Fitted {evidence} on {objects} objects, with {', '.join(potentials)}.")
         say(f"Wrote {out}")
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from crowdops.mask.geometry import NEAREST_METRES, UNIT_CORNERS, Box, Calibration, Returns
 from crowdops.mask.grid import Grid
 from crowdops.mask.patch import Array, Patch, Size, Window, fill_polygons
-from crowdops.mask.sam import add_sam
 from crowdops.mask.shapes import Shapes
 from crowdops.mask.stereo import match
 from crowdops.mask.view import Body, View
@@ -29,7 +28,6 @@ class Frame:
     boxes: Mapping[int, Box] = field(default_factory=dict)
     lidar: Returns | None = None
     right: Array | None = None
-    sam: str | None = None  # a checkpoint
 
     @property
     def size(self) -> Size:
@@ -37,7 +35,7 @@ class Frame:
 
     @property
     def evidence(self) -> frozenset[str]:
-        sources = {"box": self.calibration, "lidar": self.lidar, "stereo": self.right, "sam": self.sam}
+        sources = {"box": self.calibration, "lidar": self.lidar, "stereo": self.right}
         return frozenset(name for name, source in sources.items() if source is not None)
 
     def bodies(self, shapes: Shapes) -> dict[int, Body]:
@@ -77,8 +75,6 @@ def make_views(frame: Frame, subjects: Sequence[Subject]) -> list[View]:
         view.neighbours = [
             other for other in views if other is not view and other.grid.window.within(view.grid.window).area
         ]
-    if frame.sam:
-        add_sam(frame.sam, frame.photo, views)
     return views
 
 

@@ -15,7 +15,7 @@ from crowdops.mask.shapes import Shapes
 from crowdops.mask.ssvm import Case, Mapper, fit_weights
 from crowdops.mask.view import View
 
-PASSES = 2
+PASSES = 3
 SAMPLES = 200_000
 MAX_CUTS = 120
 
@@ -107,7 +107,7 @@ def _fit_confidence(examples: Sequence[Example], cases: Sequence[Case], weights:
         scores.append(example.truth.score(to_pixels(example.view, labels, gain)))
     design = np.array(signs)
     # With few examples, stay near the belief's own estimate.
-    usual = np.array([0, 1, 0, 0, 0, -0.2])
+    usual = np.array([0, 1, 0, 0, 0, 0])
     change = np.linalg.solve(
         design.T @ design + 0.05 * np.eye(len(usual)), design.T @ (scores - design @ usual)
     )

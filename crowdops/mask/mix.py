@@ -8,13 +8,13 @@ import numpy as np
 from crowdops.mask.grid import sigmoid
 from crowdops.mask.patch import Array
 
-HIDDEN = (24, 12)
+HIDDEN = (40,)
 STEPS = 2_500
 BATCH = 512
 RATE = 0.01
 USUAL_OBJECTS = 200
-DECAY = 0.2
-JITTER = 0.08
+DECAY = 0.12
+JITTER = 0.05
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,6 +36,11 @@ def evidence_name(evidence: frozenset[str]) -> str:
     return "+".join(name for name in EVIDENCE if name in evidence)
 
 
+def sam_evidence(evidence: frozenset[str]) -> frozenset[str]:
+    """SAM's model reads depth only through the belief that it starts from, so one serves every kind."""
+    return evidence - {"lidar", "stereo"} | {"sam"}
+
+
 class Terms(NamedTuple):
     unary: Array  # terms x rows x columns
     pairwise: Sequence[Array]
@@ -104,7 +109,7 @@ def segment(views: Sequence[View], models: Sequence[Model]) -> list[Segmented]:
     for view, model, terms in zip(views, models, infer(views, models), strict=True):
         labels = best_labels(gain := terms.gain(model.weights), terms.costs(model.weights))
         confidence = float(np.clip(signs_of_quality(view, labels) @ model.confidence, 0, 1))
-        confidence *= view.votes.support**0.5 if view.votes else 1
+        confidence *= view.votes.certainty if view.votes else 1
         patch = to_pixels(view, labels, gain)
         results.append(Segmented(patch, confidence))
     return results
@@ -128,10 +133,9 @@ def signs_of_quality(view: View, labels: Array) -> Array:
     """What the confidence is a weighted sum of."""
     held = float(view.belief[labels].sum())
     expected = held / (np.count_nonzero(labels) + float(view.belief.sum()) - held + 1)
-    guess = view.first_guess > 0
+    guess = view.first_belief > 0.5
     kept = np.count_nonzero(labels & guess) / (np.count_nonzero(labels | guess) + 1)
-    votes = view.votes
-    if not votes:
-        return np.array([1, expected, kept, 0, 0, 0])
-    alone = len(votes.outlines) == 1
-    return np.array([1, expected, kept, alone, 0 if alone else 1 - votes.agreement, 1 - votes.support])
+    smallness = 10 * view.grid.zoom / (np.count_nonzero(labels) ** 0.5 + 10 * view.grid.zoom)
+    outlines = len(view.votes.outlines) if view.votes else 0
+    discord = 1 - view.votes.agreement if view.votes and outlines > 1 else 0
+    return np.array([1, expected, kept, smallness, outlines == 1, discord])

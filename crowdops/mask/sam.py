@@ -19,6 +19,9 @@ from crowdops.mask.view import View
 
 MOSAIC_PIXELS = 1024
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+MASK_CELLS = 256
+SURE_LOGIT = 10
+LEAST_PIECE = 0.1
 MOST_TILES = 9
 CONTEXT = 1.4
 LEAST_CROP_PIXELS = 80
@@ -27,6 +30,7 @@ LEAST_CROP_PIXELS = 80
 class Prompt(NamedTuple):
     box: tuple[float, ...]
     point: tuple[float, ...]  # on the object
+    mask: Array  # logits over the whole mosaic
 
 
 class Sam:
@@ -50,17 +54,25 @@ class Sam:
         pixels = ((mosaic / 255 - IMAGENET_MEAN) / IMAGENET_SPREAD).transpose(2, 0, 1)
         return self.model.get_image_embeddings(self._batch(pixels))
 
-    def logits(self, mosaic: Array, prompts: Sequence[Prompt]) -> list[Array]:
-        """For each prompt, a small square map that stretches over the whole mosaic."""
+    def logits(self, mosaic: Array, prompts: Sequence[Prompt]) -> list[list[Array]]:
+        """For each prompt, without its mask and with it, a small map that stretches over the mosaic."""
         with self.torch.inference_mode():
-            found = self.model(
-                image_embeddings=self.embed(mosaic),
-                input_boxes=self._batch([prompt.box for prompt in prompts]),
-                input_points=self._batch([[prompt.point] for prompt in prompts]),
-                input_labels=self._batch([[1]] * len(prompts)).int(),
-                multimask_output=False,
-            )
-        return list(np.asarray(found.pred_masks[0, :, 0].float().cpu()))
+            embedded = self.embed(mosaic)
+            return [
+                [self._decode(embedded, prompt, masks) for masks in (None, self._batch([prompt.mask]))]
+                for prompt in prompts
+            ]
+
+    def _decode(self, embedded: Any, prompt: Prompt, masks: Any) -> Array:
+        found = self.model(
+            image_embeddings=embedded,
+            input_boxes=self._batch([prompt.box]),
+            input_points=self._batch([[prompt.point]]),
+            input_labels=self._batch([[1]]).int(),
+            input_masks=masks,
+            multimask_output=False,
+        )
+        return np.asarray(found.pred_masks[0, 0, 0].float().cpu())
 
     def _batch(self, values: Any) -> Any:
         return self.torch.from_numpy(np.array([values], np.float32)).to(self.device)
@@ -72,7 +84,7 @@ def load_sam(checkpoint: str) -> Sam:
 
 
 def add_sam(checkpoint: str, photo: Array, views: Sequence[View]) -> None:
-    """Give each view SAM's logits."""
+    """Prompt SAM with each view's belief, and give the view its answers."""
     for start in range(0, len(views), MOST_TILES):
         batch = views[start : start + MOST_TILES]
         across = 2 if len(batch) <= 4 else 3
@@ -84,9 +96,10 @@ def add_sam(checkpoint: str, photo: Array, views: Sequence[View]) -> None:
             mosaic[y : y + side, x : x + side] = tile.resample(photo[tile.window.slices])
         prompts = [_prompt(*each) for each in zip(batch, tiles, corners, strict=True)]
         found = load_sam(checkpoint).logits(mosaic, prompts)
-        for view, tile, (x, y), logits in zip(batch, tiles, corners, found, strict=True):
-            own = cv2.resize(logits, (MOSAIC_PIXELS, MOSAIC_PIXELS))[y : y + side, x : x + side]
-            view.sam = view.grid.borrow(tile, own, cv2.BORDER_REPLICATE)
+        for view, tile, (x, y), answers in zip(batch, tiles, corners, found, strict=True):
+            tiled = (cv2.resize(each, mosaic.shape[:2])[y : y + side, x : x + side] for each in answers)
+            view.sam = [view.grid.borrow(tile, each, cv2.BORDER_REPLICATE) for each in tiled]
+            view.prior = view.belief
 
 
 def _crop(view: View, photo: Array) -> Window:
@@ -103,11 +116,15 @@ def _crop(view: View, photo: Array) -> Window:
 
 
 def _prompt(view: View, tile: Grid, corner: Array) -> Prompt:
-    """The bounds of what is thought to show of the object, and its innermost point."""
-    guess = view.first_guess > 0
-    if not guess.any():
-        guess = view.shape_distance > 0 if view.body else ~guess
-    x, y = cv2.minMaxLoc(signed_distance(np.pad(guess, 1)))[3]
-    cells = np.array([*np.reshape(Patch.of(guess).window, (2, 2)), (x - 0.5, y - 0.5)])
+    """The believed mask, the bounds of its larger pieces, and its innermost point."""
+    believed = view.belief >= min(0.5, 0.9 * float(view.belief.max()))
+    _, pieces, measures, _ = cv2.connectedComponentsWithStats(believed.view("u1"))
+    areas = measures[1:, cv2.CC_STAT_AREA]
+    believed = np.isin(pieces, 1 + np.flatnonzero(areas > LEAST_PIECE * areas.max()))
+    x, y = cv2.minMaxLoc(signed_distance(np.pad(believed, 1)))[3]
+    cells = np.array([*np.reshape(Patch.of(believed).window, (2, 2)), (x - 0.5, y - 0.5)])
     places = (tile.locate(cells / view.grid.zooms + view.grid.window[:2]) + corner).round()
-    return Prompt(tuple(places[:2].ravel().tolist()), tuple(places[2].tolist()))
+    belief = np.zeros((MOSAIC_PIXELS, MOSAIC_PIXELS), np.float32)
+    belief[corner[1] :, corner[0] :][: tile.shape[0], : tile.shape[1]] = tile.borrow(view.grid, view.belief)
+    mask = SURE_LOGIT * (2 * cv2.resize(belief, (MASK_CELLS, MASK_CELLS), interpolation=cv2.INTER_AREA) - 1)
+    return Prompt(tuple(places[:2].ravel().tolist()), tuple(places[2].tolist()), mask)

@@ -37,7 +37,8 @@ class View:
     body: Body | None = None
     lidar: Returns | None = None
     disparity: Array | None = None  # in pixels; 0 where stereo found no match
-    sam: Array | None = None
+    sam: Sequence[Array] = ()  # its logits, for each way of prompting it
+    prior: Array | None = None  # the belief when SAM was asked
     neighbours: list["View"] = field(default_factory=list)
     settled: dict[str, Sequence[Array]] = field(default_factory=dict)  # maps that no pass changes
 
@@ -48,7 +49,7 @@ class View:
 
     @property
     def first_belief(self) -> Array:
-        return sigmoid(self.first_guess * (40 / self.span))
+        return sigmoid(self.first_guess * (40 / self.span)) if self.prior is None else self.prior
 
     @cached_property
     def first_guess(self) -> Array:

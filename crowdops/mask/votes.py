@@ -1,5 +1,6 @@
 """Deciding which outlines of one object to believe, and how much."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ COPY_IOU = 0.7
 BLANK_VOICE = 0.9  # one worker who sees the object beats one who does not
 BOX_VOICE = 1.5
 STRAY_VOICE = 0.3
+LOG_ODDS_A_VOICE = 3.0  # about one real outline in twenty is of the wrong object
 EDGE_CELLS = 6_000
 
 
@@ -26,7 +28,7 @@ class Votes:
 
     outlines: Sequence[Outline]
     weights: Array  # they sum to 1
-    support: float  # the winners' share of all voices
+    certainty: float  # the chance that the right object won
     agreement: float  # their mean IoU with each other; 0 if there is only one
     reliability: float  # of the most reliable of them
     nothing_there: bool = False
@@ -35,8 +37,8 @@ class Votes:
     def confidence(self) -> float:
         """The IoU expected of the vote alone."""
         if len(self.outlines) > 1:
-            return self.support * (1 + 2 * self.agreement) / 3
-        return self.support * self.reliability
+            return self.certainty * (1 + 2 * self.agreement) / 3
+        return self.certainty * self.reliability
 
     @cached_property
     def window(self) -> Window:
@@ -86,6 +88,9 @@ def weigh(
     if not contenders.any():
         return Votes((), np.zeros(0), 0.0, 0.0, 0.0)
     kept = np.flatnonzero(alike[anchor])
+    # If another item was given this same outline, one of the two is likely a mistake.
+    shared = max((_copies(outlines[anchor], item) for item in others), default=0)
+    against = max(BLANK_VOICE * voices[blank].sum(), backing[~alike[anchor]].max(initial=0), shared)
     among = ious[np.ix_(kept, kept)]
     weights = (voices * care)[kept]
     weights *= (among @ weights / weights.sum()) ** 4
@@ -93,10 +98,20 @@ def weigh(
     return Votes(
         [outlines[index] for index in kept.tolist()],
         (weights / weights.sum()).astype(np.float32),
-        float(voices[kept].sum() / voices.sum()),
+        _certainty(float(backing[anchor]), float(against)),
         float((pairs * among).sum() / pairs.sum()) if len(kept) > 1 else 0.0,
         float(trust[kept].max()),
     )
+
+
+def _certainty(backing: float, against: float) -> float:
+    """Workers make the same mistakes, so each further voice adds less."""
+    lead = (backing - 0.75 * against) / max(1, backing + against) ** 0.3
+    return 1 / (1 + math.exp(-LOG_ODDS_A_VOICE * lead))
+
+
+def _copies(outline: Outline, outlines: Sequence[Outline]) -> float:
+    return sum(outline.patch.iou(each.patch) > COPY_IOU for each in outlines) / len(outlines)
 
 
 def _touches(patch: Patch, expected: Patch) -> bool:
@@ -105,12 +120,8 @@ def _touches(patch: Patch, expected: Patch) -> bool:
 
 def _strays(outline: Outline, own: Sequence[Outline], others: Sequence[Sequence[Outline]]) -> bool:
     """Whether this is rather an outline of another item in the same photo."""
-
-    def share(outlines: Sequence[Outline]) -> float:
-        return sum(outline.patch.iou(each.patch) > COPY_IOU for each in outlines) / len(outlines)
-
-    here = share(own)
-    return here <= 0.5 and any(share(item) > here for item in others)
+    here = _copies(outline, own)
+    return here <= 0.5 and any(_copies(outline, item) > here for item in others)
 
 
 def _care(outlines: Sequence[Outline], photo: Array | None) -> Array:

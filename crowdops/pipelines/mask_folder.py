@@ -108,7 +108,7 @@ def _check_options(planned: Sequence[Job], options: Options, local: bool) -> int
         raise InputError(
             f"No frame has {wanted} depth: LIDAR is in velodyne/, and stereo in image_3/ of --scenes."
         )
-    needed = {job.evidence(wanted, options.sam) for job in planned}
+    needed = {job.evidence(wanted) for job in planned}
     if options.models and not needed & options.models.keys():
         has, needs = (" and ".join(sorted(map(evidence_name, each))) for each in (options.models, needed))
         raise InputError(f"The --weights file has weights for {has}, but this run needs {needs}.")

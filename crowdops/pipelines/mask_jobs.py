@@ -44,8 +44,8 @@ class Job:
         present = frozenset(name for name, path in paths.items() if path.exists())
         return DEPTH_SOURCES[wanted] if wanted and DEPTH_SOURCES[wanted] <= present else present
 
-    def evidence(self, wanted: Depth | None, sam: str | None) -> frozenset[str]:
-        others = {"box": self.scene, "crowd": self.answers, "sam": sam}
+    def evidence(self, wanted: Depth | None) -> frozenset[str]:
+        others = {"box": self.scene, "crowd": self.answers}
         return self.sources(wanted) | {name for name, present in others.items() if present}
 
     def files(self, wanted: Depth | None) -> list[Path]:
@@ -75,11 +75,11 @@ class Job:
             for label, group in sort_into_objects(outlines, single=self.scene is not None):
                 yield item, label, group
 
-    def load(self, wanted: Depth | None, sam: str | None) -> Frame:
+    def load(self, wanted: Depth | None) -> Frame:
         assert self.photo
         photo = read_photo(self.photo)
         if not self.scene:
-            return Frame(photo, sam=sam)
+            return Frame(photo)
         lidar, stereo = (name in self.sources(wanted) for name in ("lidar", "stereo"))
         calibration = read_calibration(self.scene.calibration, lidar, stereo)
         right = read_photo(self.scene.right) if stereo else None
@@ -91,7 +91,7 @@ class Job:
             if not len(returns.points):
                 cause = f"has no point in the camera's view; check {self.scene.calibration}"
                 raise BadFileError(Problem(self.scene.scan, None, cause))
-        return Frame(photo, calibration, read_boxes(self.scene.labels), returns, right, sam)
+        return Frame(photo, calibration, read_boxes(self.scene.labels), returns, right)
 
 
 def split_item(item: str) -> tuple[str, int] | None:

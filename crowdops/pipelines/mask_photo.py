@@ -1,16 +1,16 @@
 """Segmenting the objects of one photo. This is the work that runs in parallel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from crowdops.errors import InputError
 from crowdops.formats.coco import ItemMask
 from crowdops.formats.masks import encode_rle
 from crowdops.mask.frame import Frame, Subject, expected_patch, make_views
-from crowdops.mask.model import Model, Segmented, evidence_name, segment
+from crowdops.mask.model import Segmented, evidence_name, infer, sam_evidence, segment
 from crowdops.mask.patch import NOTHING
-from crowdops.mask.shapes import Shapes
-from crowdops.mask.view import View
+from crowdops.mask.sam import add_sam
+from crowdops.mask.view import Body, View
 from crowdops.mask.votes import Votes, weigh
 from crowdops.pipelines.gallery import Card, make_card
 from crowdops.pipelines.mask_jobs import Job, split_item
@@ -30,15 +30,19 @@ class Outcome(NamedTuple):
     card: Card | None
 
 
-def find_targets(job: Job, frame: Frame | None, shapes: Shapes, classes: Sequence[str]) -> list[Target]:
+def _is_wanted(label: str, classes: Sequence[str]) -> bool:
+    return any(name.casefold() in (label.casefold(), "all") for name in classes)
+
+
+def find_targets(
+    job: Job, frame: Frame | None, bodies: Mapping[int, Body], classes: Sequence[str]
+) -> list[Target]:
     """A target whose subject has neither a body nor votes gets an empty mask."""
-    bodies = frame.bodies(shapes) if frame else {}
     if frame and not job.answers:
-        wanted = {name.casefold() for name in classes}
         return [
             Target(f"{job.name}/{line}", box.label, Subject(bodies.get(line), None))
             for line, box in frame.boxes.items()
-            if box.label.casefold() in wanted or "all" in wanted
+            if _is_wanted(box.label, classes)
         ]
     size = frame.size if frame else job.size()
     objects = list(job.objects(size))
@@ -67,50 +71,76 @@ def _without_outvoted(targets: Sequence[Target]) -> list[Target]:
     return [target for target in kept if target]
 
 
-def evidence_of(frame: Frame, subject: Subject) -> frozenset[str]:
-    evidence = frame.evidence if subject.body else frame.evidence & {"sam"}
-    return evidence | {"crowd"} if subject.votes else evidence
+def evidence_of(frame: Frame, view: View) -> frozenset[str]:
+    evidence = frame.evidence if view.body else frozenset()
+    return evidence | {"crowd"} if view.votes else evidence
+
+
+def ask_sam(frame: Frame, views: Sequence[View], options: Options, bystanders: Sequence[View] = ()) -> None:
+    """SAM is prompted with what the other evidence leads to."""
+    assert options.sam
+    everyone = [*views, *bystanders]
+    infer(everyone, [options.model(evidence_of(frame, view)) for view in everyone])
+    add_sam(options.sam, frame.photo, views)
+
+
+def _bystanders(bodies: Iterable[Body], subjects: Sequence[Subject], classes: Sequence[str]) -> list[Subject]:
+    """Objects that nobody outlined, but that touch one that somebody did."""
+    own = [subject.body for subject in subjects if subject.body]
+    return [
+        Subject(body, None)
+        for body in bodies
+        if body not in own
+        and _is_wanted(body.box.label, classes)
+        and any(body.window.within(other.window).area for other in own)
+    ]
+
+
+def _segment_views(
+    frame: Frame, views: Sequence[View], bystanders: Sequence[View], options: Options
+) -> list[Segmented]:
+    if options.sam:
+        ask_sam(frame, views, options, bystanders)
+        return segment(views, [options.model(sam_evidence(evidence_of(frame, view))) for view in views])
+    everyone = [*views, *bystanders]
+    return segment(everyone, [options.model(evidence_of(frame, view)) for view in everyone])[: len(views)]
 
 
 def segment_job(options: Options, cards: bool, job: Job) -> list[Outcome]:
-    frame = job.load(options.depth, options.sam) if job.photo else None
+    frame = job.load(options.depth) if job.photo else None
     size = frame.size if frame else job.size()
-    shapes = options.shapes(job.evidence(options.depth, options.sam)) if job.scene else Shapes()
-    targets = find_targets(job, frame, shapes, options.classes)
-    results: dict[int, tuple[View, Model, Segmented]] = {}
+    bodies = frame.bodies(options.shapes(job.evidence(options.depth))) if frame and job.scene else {}
+    targets = find_targets(job, frame, bodies, options.classes)
+    results: dict[int, tuple[View, Segmented]] = {}
     if frame:
-        subjects = {index: target.subject for index, target in enumerate(targets) if any(target.subject)}
-        views = make_views(frame, list(subjects.values()))
-        models = [options.model(evidence_of(frame, subject)) for subject in subjects.values()]
-        results = dict(zip(subjects, zip(views, models, segment(views, models), strict=True), strict=True))
+        places = [index for index, target in enumerate(targets) if any(target.subject)]
+        subjects = [targets[index].subject for index in places]
+        everyone = make_views(frame, subjects + _bystanders(bodies.values(), subjects, options.classes))
+        views, bystanders = everyone[: len(places)], everyone[len(places) :]
+        found = _segment_views(frame, views, bystanders, options)
+        results = {index: (view, each) for index, view, each in zip(places, views, found, strict=True)}
     outcomes = []
     for index, target in enumerate(targets):
-        if index in results:
-            view, model, result = results[index]
-            evidence, before = (
-                evidence_name(model.evidence),
-                view.grid.restore(view.first_guess) if cards else NOTHING,
-            )
+        if frame and index in results:
+            view, result = results[index]
+            evidence = evidence_name(evidence_of(frame, view)) + "+sam" * bool(view.sam)
+            before = view.grid.restore(view.first_guess) if cards else NOTHING
         else:
             result = _by_vote_alone(target.votes)
             evidence, before = "votes" if target.votes else "box", result.patch
+        by_people = target.votes and (target.votes.outlines or target.votes.nothing_there)
         mask = ItemMask(
             target.item,
             _image_name(job),
             target.label,
             encode_rle(result.patch, size),
             round(result.confidence, 3),
-            "people"
-            if target.votes and (target.votes.outlines or target.votes.nothing_there)
-            else "automatic",
+            "people" if by_people else "automatic",
             target.answers,
             evidence,
         )
-        outcomes.append(
-            Outcome(
-                mask, make_card(frame.photo if frame else None, size, before, result.patch) if cards else None
-            )
-        )
+        card = make_card(frame.photo if frame else None, size, before, result.patch) if cards else None
+        outcomes.append(Outcome(mask, card))
     return outcomes
 
 

@@ -16,7 +16,7 @@ from crowdops.pipelines.mask_jobs import Job, plan_jobs
 from crowdops.pipelines.mask_options import Options
 from crowdops.pipelines.mask_truth import Truths
 from crowdops.pipelines.parallel import Workers
-from crowdops.pipelines.train import Lessons, Recipe, fit_shapes, gather, jobs_with_one_depth
+from crowdops.pipelines.train import Lessons, Recipe, gather, jobs_with_one_depth, prepare_lessons
 
 MAX_FOLDS = 5
 
@@ -41,11 +41,13 @@ def split_jobs(planned: Sequence[Job]) -> Iterator[tuple[list[Job], list[Job]]]:
         yield [job for job, fold in folds if fold != turn], [job for job, fold in folds if fold == turn]
 
 
-def make_folds(planned: Sequence[Job], truths: Truths, options: Options, recipe: Recipe) -> Iterator[Fold]:
+def make_folds(
+    planned: Sequence[Job], truths: Truths, options: Options, recipe: Recipe, workers: Workers
+) -> Iterator[Fold]:
     for taught, held_out in split_jobs(jobs_with_one_depth(planned, options)):
-        shapes = fit_shapes(taught, truths, options, recipe)
-        if (tests := gather(held_out, truths, options, shapes)).examples:
-            yield Fold(gather(taught, truths, options, shapes), tests)
+        lessons, ready = prepare_lessons(taught, truths, options, recipe, workers)
+        if (tests := gather(held_out, truths, ready, lessons.shapes)).examples:
+            yield Fold(lessons, tests)
 
 
 def score_fold(fold: Fold, recipe: Recipe, workers: Workers) -> list[float]:
@@ -64,7 +66,7 @@ def ablate(
     """The held-out mean IoU with each potential left out of training in turn. The first key is "nothing"."""
     scores: dict[str, list[float]] = {}
     with Workers(jobs) as workers:
-        for fold in make_folds(plan_jobs(answers, scenes), Truths(truth), options, recipe):
+        for fold in make_folds(plan_jobs(answers, scenes), Truths(truth), options, recipe, workers):
             names = choose_potentials(fold.taught.evidence, recipe.paper, recipe.added, recipe.dropped)
             recipes = {"nothing": recipe} | {
                 name: replace(recipe, dropped=(*recipe.dropped, name)) for name in names

@@ -15,13 +15,13 @@ from crowdops.formats.mask_answers import MaskAnswer
 from crowdops.mask.fit_shapes import Known, fit_averages, fit_car
 from crowdops.mask.frame import BOX_CELLS, find_bodies, make_views
 from crowdops.mask.learn import PASSES, Example, learn
-from crowdops.mask.model import Model
+from crowdops.mask.model import Model, sam_evidence
 from crowdops.mask.potentials import choose_potentials
 from crowdops.mask.shapes import VEHICLES, Shapes
 from crowdops.pipelines.denoise import with_reliability
 from crowdops.pipelines.mask_jobs import DEPTH_SOURCES, Job, learn_workers, plan_jobs
 from crowdops.pipelines.mask_options import Options
-from crowdops.pipelines.mask_photo import evidence_of, find_targets
+from crowdops.pipelines.mask_photo import ask_sam, evidence_of, find_targets
 from crowdops.pipelines.mask_truth import Truths
 from crowdops.pipelines.parallel import Workers
 
@@ -55,7 +55,7 @@ class Lessons:
                 f"Training needs {LEAST_EXAMPLES}, and is useful from about 20."
             )
         potentials = choose_potentials(self.evidence, recipe.paper, recipe.added, recipe.dropped)
-        passes = 0 if recipe.paper else PASSES
+        passes = 0 if recipe.paper else 1 if "sam" in self.evidence else PASSES
         return learn(self.examples, self.evidence, potentials, self.shapes, passes, workers.map)
 
 
@@ -67,15 +67,27 @@ def train(
     recipe: Recipe | None = None,
     *,
     jobs: int | None = 1,
-) -> tuple[Model, int]:
-    """A model for the evidence at hand, and the number of objects that it learnt from."""
+) -> tuple[list[Model], int]:
+    """A model for the evidence at hand, with SAM a second one, and the number of objects learnt from."""
     options, recipe = options or Options(), recipe or Recipe()
     choose_potentials((), added=recipe.added, dropped=recipe.dropped)  # refuses unknown names before any work
     truths = Truths(truth)
     planned = jobs_with_one_depth(plan_jobs(answers, scenes), options)
-    lessons = gather(planned, truths, options, fit_shapes(planned, truths, options, recipe))
     with Workers(jobs) as workers:
-        return lessons.learn(recipe, workers), len({example.item for example in lessons.examples})
+        lessons, ready = prepare_lessons(planned, truths, options, recipe, workers)
+        models = [*ready.models.values(), lessons.learn(recipe, workers)]
+    return models, len({example.item for example in lessons.examples})
+
+
+def prepare_lessons(
+    planned: Sequence[Job], truths: Truths, options: Options, recipe: Recipe, workers: Workers
+) -> tuple[Lessons, Options]:
+    """With SAM, the model that prompts it is learnt first, and the options returned hold that one."""
+    options, shapes = replace(options, models={}), fit_shapes(planned, truths, options, recipe)
+    if options.sam:
+        first = gather(planned, truths, replace(options, sam=None), shapes).learn(recipe, workers)
+        options = replace(options, models={first.evidence: first})
+    return gather(planned, truths, options, shapes), options
 
 
 def jobs_with_one_depth(planned: Sequence[Job], options: Options) -> list[Job]:
@@ -108,8 +120,8 @@ def gather(planned: Sequence[Job], truths: Truths, options: Options, shapes: Sha
     for job in _rounds(_shuffled(planned)):
         if len(examples) >= MAX_EXAMPLES:
             break
-        frame = job.load(options.depth, options.sam)
-        targets = find_targets(job, frame, shapes, options.classes)
+        frame = job.load(options.depth)
+        targets = find_targets(job, frame, frame.bodies(shapes), options.classes)
         objects = Counter(target.item for target in targets)
         # An item with several objects has no one truth to learn from.
         targets = [
@@ -122,14 +134,15 @@ def gather(planned: Sequence[Job], truths: Truths, options: Options, shapes: Sha
         found = [truths.get(target.item, frame.size) for target in targets]
         if not any(found):
             continue
-        for target, view, truth in zip(
-            targets, make_views(frame, [each.subject for each in targets]), found, strict=True
-        ):
+        views = make_views(frame, [each.subject for each in targets])
+        if options.sam:
+            ask_sam(frame, views, options)
+        for target, view, truth in zip(targets, views, found, strict=True):
             votes = target.subject.votes
             if truth and truth.patch.area and (not votes or truth.score(votes.majority) > WRONG_OBJECT_IOU):
                 examples.append(Example(target.item, view, truth))
-                evidence = evidence_of(frame, target.subject)
-    return Lessons(examples, evidence, shapes)
+                evidence = evidence_of(frame, view)
+    return Lessons(examples, sam_evidence(evidence) if options.sam else evidence, shapes)
 
 
 def _shuffled(planned: Sequence[Job]) -> list[Job]:

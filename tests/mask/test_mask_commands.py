@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 from pycocotools.coco import COCO
 
-from crowdops.demo.mask_crowd import MaskCrowd
 from crowdops.formats.mask_weights import shipped_model
 from crowdops.mask import learn, mix
+from crowdops.mask.model import sam_evidence
 from crowdops.pipelines import mask_folder, train
 from crowdops.pipelines.mask_jobs import DEPTH_SOURCES
 
@@ -150,23 +150,21 @@ def test_trained_weights_are_used_and_segment_well(cli, segment, street, tmp_pat
 
 
 @pytest.mark.usefixtures("brief_training")
-def test_leaving_out_the_outline_costs_more_than_leaving_out_the_star(cli, saved, tmp_path):
-    crowd = MaskCrowd(tmp_path, photos=2, objects=3)
-    answers = saved([crowd.answer(item, "W", "careful") for item in crowd.items])
-    truth = saved(crowd.truth_rows(), "truth.jsonl")
-    fewer = ("--without", "colour_gmm", "--without", "contrast")
-    found = cli(
-        "evaluate", answers, "--truth", truth, "--ablate", "--paper", *fewer, "--jobs", 1, "--json"
-    ).json["left_out"]
-    assert list(found) == ["nothing", "crowd", "ising", "star"]
-    assert found["crowd"] + 0.3 < found["star"]
+def test_leaving_out_the_only_telling_potential_costs_most(cli, street):
+    fewer = [
+        word for name in ("colour_gmm", "depth_gmm", "seeds", "contrast") for word in ("--without", name)
+    ]
+    options = ("--ablate", "--paper", "--depth", "lidar", *fewer, "--jobs", 1, "--json")
+    found = cli("evaluate", street, "--truth", street, *options).json["left_out"]
+    assert list(found) == ["nothing", "ising", "shape", "star"]
+    assert found["shape"] + 0.3 < found["star"]
 
 
 def test_weights_ship_for_every_mix_of_evidence():
     mixes = [sources | {"box"} | crowd for sources in DEPTH_SOURCES.values() for crowd in (set(), {"crowd"})]
     for evidence in [frozenset({"crowd"}), *mixes]:
         assert shipped_model(evidence).evidence == evidence
-        assert "sam" in shipped_model(evidence | {"sam"}).potentials
+        assert "sam" in shipped_model(sam_evidence(evidence)).potentials
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,9 @@ def test_sam_is_shown_each_object_and_its_answer_lands_in_the_right_place(crowd,
             for prompt in prompts:
                 (x, y), (left, top, right, bottom) = np.array(prompt.point, int) // 4, prompt.box
                 assert left < prompt.point[0] < right and top < prompt.point[1] < bottom
-                yield 8 - np.linalg.norm(small - small[y - 3 : y + 4, x - 3 : x + 4].mean((0, 1)), axis=2) / 5
+                assert prompt.mask[y, x] > 0 > prompt.mask[int(top) // 4, int(left) // 4 - 2]
+                gap = np.linalg.norm(small - small[y - 3 : y + 4, x - 3 : x + 4].mean((0, 1)), axis=2)
+                yield [8 - gap / 5] * 2
 
     monkeypatch.setattr(sam, "load_sam", lambda checkpoint: PicksTheColourAtThePoint())
     answers = [parse_mask_answer(crowd.answer(item, "W", "sloppy")) for item in crowd.items]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from crowdops.mask.grid import blur
+from crowdops.mask.grid import blur, slopes
 from crowdops.mask.patch import Array
 from crowdops.mask.potentials.registry import potential
 from crowdops.mask.view import COLOUR_BINS, View
@@ -52,6 +52,9 @@ def local_colour(view: View) -> list[Array]:
 
 @potential("box")
 def shade(view: View) -> list[Array]:
-    """Brightness against the object's own, which tells its shadow and the lit road from it."""
+    """Brightness and its change downwards, which tell a car from its shadow and from the lit road."""
     brightness = view.channels[0]
-    return [brightness, 2 * (brightness - blur(brightness, 2.5))]
+    soft = blur(brightness, 1.0)
+    wide, spread = blur(soft, 2.5), float(soft.std()) + 0.05
+    rises = [np.tanh(slopes(each)[1] * (gain / spread)) for each, gain in ((soft, 3), (wide, 6))]
+    return [brightness, 2 * (brightness - wide), *rises]

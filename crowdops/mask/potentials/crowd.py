@@ -12,7 +12,7 @@ from crowdops.mask.reliability import USUAL_RELIABILITY
 from crowdops.mask.view import View
 
 
-@potential("crowd", paper=True)
+@potential("crowd", paper=True, beside_sam=True)
 def crowd(view: View) -> list[Array]:
     """The signed distance to the workers' outline, near it and farther off."""
     distance = view.crowd_distance
@@ -30,6 +30,14 @@ def dissent(view: View) -> list[Array]:
 
 
 @potential("crowd")
+def smoothed(view: View) -> list[Array]:
+    """The outline without the shake of the hand."""
+    distance = view.crowd_distance.clip(-0.3 * view.span, 0.3 * view.span)
+    evened = (distance, blur(distance, 0.04 * view.span), blur(distance, 0.12 * view.span))
+    return [np.tanh(each / (0.04 * view.span)) for each in evened]
+
+
+@potential("crowd", beside_sam=True)
 def trust(view: View) -> list[Array]:
     """The outline again, scaled by the number of workers, their record and their care."""
     assert view.votes

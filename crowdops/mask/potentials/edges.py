@@ -23,3 +23,11 @@ def edges(view: View) -> list[Array]:
         along_x, along_y = slopes(spread)
         maps.append(-2 * sigma * (along_x * normal_x + along_y * normal_y) / (spread + 0.03))
     return [*maps, np.tanh(8 * spread)]
+
+
+@potential()
+def texture(view: View) -> list[Array]:
+    """Whether the edges around a cell run one way, as on a car or a pole, or every way, as in a bush."""
+    xx, xy, yy = (blur(each, 2.0) for each in view.edge_tensor)
+    total = xx + yy + 1e-4
+    return [cv2.magnitude(xx - yy, 2 * xy) / total, (xx - yy) / total]

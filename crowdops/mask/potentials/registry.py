@@ -24,7 +24,7 @@ class Potential:
     follows_belief: bool  # computed anew in each pass
     default: bool
     paper: bool
-    unless: str
+    beside_sam: bool
 
     def suits(self, evidence: Collection[str]) -> bool:
         return self.needs <= {*evidence, *(["depth"] if {"lidar", "stereo"} & set(evidence) else [])}
@@ -39,18 +39,18 @@ def potential(
     follows_belief: bool = False,
     default: bool = True,
     paper: bool = False,
-    unless: str = "",
+    beside_sam: bool = False,
 ) -> Callable[[Compute], Compute]:
     """Register a function under its name.
 
-    `needs` are of box, lidar, stereo, depth (either of those two), crowd and sam. With the evidence
-    named in `unless`, it is not a default.
+    `needs` are of box, lidar, stereo, depth (either of those two), crowd and sam. SAM has a model of
+    its own, which starts from the usual one's belief; `beside_sam` makes this a default there too.
     """
 
     def register(compute: Compute) -> Compute:
-        name = compute.__name__
+        name, joins = compute.__name__, beside_sam or pairwise or "sam" in needs
         POTENTIALS[name] = Potential(
-            name, compute, frozenset(needs), pairwise, follows_belief, default, paper, unless
+            name, compute, frozenset(needs), pairwise, follows_belief, default, paper, joins
         )
         return compute
 
@@ -67,5 +67,6 @@ def choose_potentials(
         for name, each in sorted(POTENTIALS.items())
         if each.suits(evidence)
         and name not in dropped
-        and (name in added or (each.paper if paper else each.default and each.unless not in evidence))
+        and (name in added or (each.paper if paper else each.default))
+        and (name in added or each.beside_sam or "sam" not in evidence)
     )

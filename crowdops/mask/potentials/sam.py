@@ -1,8 +1,8 @@
-"""Evidence from SAM."""
+"""Evidence from SAM. The few potentials marked `beside_sam` join it; more only overfit."""
 
 import numpy as np
 
-from crowdops.mask.grid import signed_distance
+from crowdops.mask.grid import sigmoid, signed_distance
 from crowdops.mask.patch import Array
 from crowdops.mask.potentials.registry import potential
 from crowdops.mask.view import View
@@ -10,14 +10,25 @@ from crowdops.mask.view import View
 
 @potential("sam", paper=True)
 def sam(view: View) -> list[Array]:
-    """SAM's logits, and its mask again, scaled by how well that agrees with the other evidence."""
-    assert view.sam is not None
-    mask, guess = view.sam > 0, view.first_guess > 0
-    agreement = float(np.count_nonzero(mask & guess)) / max(1, int(np.count_nonzero(mask | guess)))
-    side = np.tanh(view.sam / 2)
-    return [
-        side,
-        np.tanh(view.sam / 8),
-        np.tanh(signed_distance(mask) / (0.05 * view.span)),
-        side * 3 * (agreement - 0.8),
-    ]
+    """SAM's logits, for each way in which it was prompted."""
+    maps = []
+    for logits in view.sam:
+        distance = signed_distance(logits > 0) / (0.05 * view.span)
+        maps += [np.tanh(logits / 2), np.tanh(logits / 8), np.tanh(distance)]
+    return maps
+
+
+@potential("sam", paper=True)
+def prior(view: View) -> list[Array]:
+    """What all the other evidence led to, before SAM was asked."""
+    return [2 * view.first_belief - 1]
+
+
+@potential("sam", "box")
+def rivals(view: View) -> list[Array]:
+    """What SAM gave to the objects around."""
+    taken = view.constant(0)
+    for other in view.neighbours:
+        claim = sigmoid(other.sam[-1] / 2) if other.sam else other.belief
+        taken = np.maximum(taken, view.grid.borrow(other.grid, claim))
+    return [taken]

@@ -78,3 +78,18 @@ def returns(view: View) -> list[Array]:
     hull = signed_distance(_hull(view, cells[inside]))
     enough = min(1.0, np.count_nonzero(inside) / 30)
     return [*maps, np.tanh(hull / max(2, 4 * view.grid.zoom)) * enough]
+
+
+@potential("lidar")
+def extent(view: View) -> list[Array]:
+    """Height above the ground as measured, and above the highest return, since boxes fit loosely."""
+    assert view.body
+    box = view.body.box
+    along, down, across = box.own(view.returns[0]).T
+    length, height, width = box.size
+    beyond = np.maximum(np.abs(along) - length / 2, np.abs(across) - width / 2)
+    ground = np.sort(down[(beyond < 2) & (np.abs(down) < 0.35)])
+    body = down[(beyond < SLACK_METRES) & (down < -0.2) & (down > -height - SLACK_METRES)]
+    floor = -ground[int(0.7 * len(ground))] / height if len(ground) > 5 else 0
+    top = -body.min() / height if len(body) > 10 else 0.9
+    return [np.tanh(8 * (view.rays[2] - float(level))) for level in (floor + 0.1, top)]

@@ -9,6 +9,7 @@ from crowdops.mask.potentials.registry import potential
 from crowdops.mask.view import View
 
 SNAP_REACH = 0.08  # of the object's size
+USUAL_PIXELS = 60
 
 
 @potential("box", paper=True)
@@ -25,21 +26,16 @@ def occluders(view: View) -> list[Array]:
     return [0.5 + 0.5 * np.tanh(distance / 0.04), 0.5 + 0.5 * np.tanh(distance / 0.2)]
 
 
-@potential("box")
+@potential("box", beside_sam=True)
 def height(view: View) -> list[Array]:
     """How high on the box a cell is. The evidence means different things at the wheels and the roof."""
     return [np.tanh(4 * (view.rays[2] - 0.15)), np.tanh(4 * (view.rays[2] - 0.75))]
 
 
-@potential("box", follows_belief=True)
-def neighbours(view: View) -> list[Array]:
-    """What the last pass believed of nearer objects."""
-    assert view.body
-    taken = view.constant(0)
-    for other in view.neighbours:
-        if other.body and other.body.box.distance < view.body.box.distance:
-            taken = np.maximum(taken, view.grid.borrow(other.grid, other.belief))
-    return [taken]
+@potential("box", beside_sam=True)
+def scale(view: View) -> list[Array]:
+    """The object's size in pixels. The smaller it is, the less its edges tell."""
+    return [view.constant(np.tanh(np.log(view.span / view.grid.zoom / USUAL_PIXELS)))]
 
 
 @potential("box", follows_belief=True)
