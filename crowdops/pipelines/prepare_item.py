@@ -116,7 +116,7 @@ class _Preparer:
     def check_scene(self, row: Record) -> None:
         """Outlines would be paid for and then never cleaned, if the frame's 3D evidence could not be read."""
         if (job := scene_job(row)) and (row["scenes"], job.name) not in self.sound_frames:
-            job.load(None, None)
+            job.load(None)
             self.sound_frames.add((row["scenes"], job.name))
 
     def store(self, original: str) -> Location:
