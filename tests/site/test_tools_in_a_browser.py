@@ -84,8 +84,11 @@ def test_from_init_to_a_mask_that_a_lead_corrects(lab, browse):
     finish(page)
     expect(page.get_by_role("alert")).to_contain_text("Outline the object first")
     car = [(70, 356), (70, 312), (123, 298), (166, 250), (291, 250), (344, 298), (401, 312), (401, 356)]
-    outline(page, whole_photo(page, 800, 450), car)
-    finish(page)
+    at = whole_photo(page, 800, 450)
+    for point in car:
+        page.mouse.click(*at(*point), delay=40)
+    for _ in ("close the shape", "submit"):
+        page.keyboard.press("Enter")
     all_done(page)
     lab.run("review", "--yes")
     assert lab.counts("approved") == (1,)
@@ -212,6 +215,12 @@ def test_stretching_and_turning_leave_the_depth_to_icp_where_it_is_trusted(lab, 
     for _ in range(4):
         page.mouse.wheel(0, -100)
     page.keyboard.up("x")
+    half_height = 0.55 * page.locator("#stage").bounding_box()["height"] * 0.65 / 0.7 / 2
+    for pull in (30, -30):  # the dot above the model, out and back again
+        top = -half_height - 14 + min(pull, 0)
+        drag(page, middle(page, 0, top), middle(page, 0, top - pull))
+        height = page.evaluate('Object.values(localStorage).join().match(/size":\\[.*?,(.*?),/)[1]')
+        assert float(height) == pytest.approx(0.22 + 0.0217 * (pull > 0), abs=0.002)
     drag(page, middle(page), middle(page, 0, 12))
     finish(page)
     all_done(page)

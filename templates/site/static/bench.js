@@ -127,8 +127,8 @@ export class Bench {
     element("help").addEventListener("click", () => guide.showModal());
     element("cannot").addEventListener("click", () => {
       why.returnValue = "";
+      why.querySelector("form").reset();
       why.showModal();
-      why.querySelector("input").select();
     });
     why.addEventListener(
       "close",

@@ -49,4 +49,6 @@ async function show(source) {
 for (const source of sources) source.addEventListener("click", () => show(source));
 document.getElementById("again").addEventListener("click", () => bench.while(() => send("again")));
 await show(sources[0]);
+const asked = new URLSearchParams(location.search).get("assignment");
+for (const source of sources.filter(({ dataset }) => dataset.assignment === asked)) await show(source);
 if (recall(job.draft)) await bench.show(loading, { draft: recall(job.draft) }).then(nameButton);

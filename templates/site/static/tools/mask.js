@@ -52,9 +52,9 @@ export function createTool({ stage, panel, changed }) {
   }
 
   function hint() {
-    if (openShape()) return "Keep clicking along the edge. Click the first point to close the shape.";
-    if (role === "occluder") return "Click around anything that stands in front of the object.";
-    if (own().length) return "Drag points to correct the outline. Click elsewhere to add a separate part.";
+    if (openShape()) return "Go on along the edge, then click the first point to close.";
+    if (role === "occluder") return "Click around whatever is in front of the object.";
+    if (own().length) return "Drag points to correct it, or click elsewhere to add a part.";
     return item.box
       ? "Click along the edge of the object in the yellow box."
       : "Click along the object's edge.";
