@@ -20,6 +20,7 @@ from crowdops.formats.table import cell_text
 from crowdops.kinds.base import Data, Kind
 from crowdops.kinds.media import Media, browser_photo
 from crowdops.kinds.paths import kept_path
+from crowdops.ledger.records import Task
 
 MAX_REASON = 500
 
@@ -51,6 +52,11 @@ class ToolKind(Kind):
     optional: tuple[str, ...] = ()
     path_columns: tuple[str, ...] = ()
     json_columns: tuple[str, ...] = ()
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        if task.settings.annotations:
+            raise ValueError(f"a {task.settings.kind} task saves in the ledger, so remove `annotations`")
 
     @abstractmethod
     def checked(self, data: Data, folder: Path) -> Data:

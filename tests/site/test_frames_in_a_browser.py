@@ -181,3 +181,19 @@ def test_passing_a_test_opens_a_jinja_bundle_at_phone_width(lab, browse):
         ('{"word":"A"}',),
         ('{"word":"B"}',),
     ]
+
+
+def test_an_empty_answer_needs_a_second_thought_but_ticking_no_box_is_an_answer(lab, browse):
+    rows = [{"item": kind, "type": kind} for kind in ("text", "checkbox")]
+    post_page(lab, '<input type="${type}" name="a">', rows)
+    frame, asked = start(page := browse()), []
+    page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    with page.expect_event("dialog"):
+        frame.get_by_role("button", name="Submit").click()
+    page.get_by_role("button", name="Skip").click()
+    frame.get_by_role("checkbox").wait_for()
+    page.get_by_label("Stop after this").check()
+    frame.get_by_role("button", name="Submit").click()
+    page.wait_for_url("**notice=saved")
+    lab.run("review", "--yes")
+    assert (len(asked), stored_answers(lab), lab.counts("approved")) == (1, [{"a": "[]"}], (1,))

@@ -19,7 +19,7 @@ from crowdops.web.site.guard import NOT_FOUND, Page
 from crowdops.web.site.jobs import Job
 from crowdops.web.site.limits import MAX_ANSWER_BYTES
 from crowdops.web.site.tasks import take_next
-from crowdops.web.site.visit import Visit, json_reply
+from crowdops.web.site.visit import Visit, json_reply, redirect
 
 
 async def own_work(visit: Visit, name: str | None = None) -> tuple[Row, Job]:
@@ -55,6 +55,7 @@ def _for_script(assignment: Row, job: Job) -> dict[str, Any]:
         "draft": f"{assignment.worker_id}:{job.hit}",
         "task": job.items[0].task_id if job.tool else None,
         "items": len(job.items),
+        "needsAnswer": bool(job.kind and not job.kind.task.settings.annotations),
         "secondsLeft": assignment.deadline - clock.now(),
     }
 
@@ -63,6 +64,8 @@ async def work_page(visit: Visit) -> Response:
     assignment, job = await own_work(visit)
     terms = await visit.site.look_up(lambda turn: find_type(turn, assignment.type))
     if not _is_under_way(assignment):
+        if visit.is_guest:
+            return redirect(await visit.site.look_up(lambda turn: visit.site.guest_exit(turn, assignment)))
         return await visit.list_page(
             "closed.html", assignment=assignment, is_done=assignment.status in WORKED
         )

@@ -10,6 +10,7 @@ import { post, say } from "./server.js";
  * @property {number} secondsLeft
  * @property {number | null} [task]
  * @property {number} [items]
+ * @property {boolean} [needsAnswer] Whether review rejects an empty answer.
  */
 
 const WARNING_SECONDS = 120;

@@ -12,10 +12,21 @@ function isInFrame(source) {
   return source === frame.contentWindow;
 }
 
+/** A stray Enter must not earn a rejection. @param {[string, string][]} fields */
+function isMeant(fields) {
+  const isEmpty = fields.every(
+    ([name, value]) => name === "assignmentId" || ["", "[{}]"].includes(value.trim()),
+  );
+  return (
+    !(assignment.job.needsAnswer && isEmpty) ||
+    confirm("Nothing is filled in, and an empty answer may be rejected. Submit it?")
+  );
+}
+
 addEventListener("message", ({ source, data }) => {
   if (!isInFrame(source)) return;
   if (data?.crowdops === "draft") keep(assignment.job.draft, data.draft);
-  if (data?.crowdops === "submit") assignment.submit({ fields: data.fields });
+  if (data?.crowdops === "submit" && isMeant(data.fields)) assignment.submit({ fields: data.fields });
 });
 
 // The frame is loaded only now, or a quick page could speak before anything listens.

@@ -57,6 +57,11 @@
       name,
       value instanceof File ? value.name : value,
     ]);
+    if (plain.every(([name, value]) => name === "assignmentId" || !value)) {
+      // Ticking no box is an answer, and must not look like an empty form.
+      const boxes = controls(form).filter(({ type, name }) => type === "checkbox" && name);
+      for (const name of new Set(boxes.map((box) => box.name))) plain.push([name, "[]"]);
+    }
     if (isPreview) alert("This is a preview. Start the task before you submit it.");
     else tell({ crowdops: "submit", fields: form.closest("crowd-form") ? taskAnswers(form) : plain });
     return true;
