@@ -94,13 +94,16 @@ def write_results(path, size):
 
 def timed(*arguments):
     """Wall seconds, CPU seconds, peak MB and the output of one command in a process of its own."""
-    with tempfile.TemporaryFile() as out:
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
-        process = subprocess.Popen([sys.executable, "-m", "crowdops", *map(str, arguments)], stdout=out)
+        process = subprocess.Popen(
+            [sys.executable, "-m", "crowdops", *map(str, arguments)], stdout=out, stderr=errors
+        )
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - start
         if status:
-            sys.exit(f"failed: crowdops {' '.join(map(str, arguments))}")
+            errors.seek(0)
+            sys.exit(f"failed: crowdops {' '.join(map(str, arguments))}\n{errors.read().decode()}")
         out.seek(0)
         return wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, out.read()
 

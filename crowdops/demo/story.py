@@ -1,5 +1,6 @@
 """A whole campaign, through the real commands, with a simulated crowd."""
 
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
@@ -36,6 +37,7 @@ def run_demo(folder: Path, command: Command, tell: Callable[[str], None]) -> End
     folder.mkdir(parents=True, exist_ok=True)
     (folder / CONFIG_NAME).write_bytes((files("crowdops.templates") / "demo" / CONFIG_NAME).read_bytes())
     tell("Generating pebbles, a 3D street and poses. The crowd is simulated, and so is the money.")
+    random.seed(SEED)  # where `post` places gold
     material = Material(folder, SEED)
     start = clock.now() // clock.HOUR * clock.HOUR - (ROUNDS + 1) * ROUND_SECONDS
     with clock.pretending(start):

@@ -49,7 +49,7 @@ def work_for_a_while(
 
 
 def _do_one(turn: Turn, finish: int, person: Person, do: Doing, random: Generator) -> bool:
-    offers = work.offers(turn, person.id)
+    offers = sorted(work.offers(turn, person.id), key=lambda offer: offer[0].title)
     if not offers:
         return False
     try:
