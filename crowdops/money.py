@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import ROUND_DOWN, ROUND_HALF_UP, ROUND_UP, Decimal
 
 AMOUNT = re.compile(r"[$£€]?\s*(?=[.,]?\d)(\d{0,9})(?:\.(\d{1,2})0*|,(\d{1,2}))?\s*[$£€]?", re.ASCII)
 SYMBOLS = {"USD": "$", "GBP": "£", "EUR": "€"}
@@ -39,6 +39,7 @@ class FeeSchedule:
     large_hit_percent: Decimal = Decimal(0)
     masters_percent: Decimal = Decimal(0)
     minimum: int = 0
+    rounding: str = ROUND_HALF_UP
 
     def on_reward(self, reward: int, assignments_at_creation: int, masters: bool = False) -> int:
         percent = self.percent
@@ -52,7 +53,12 @@ class FeeSchedule:
         return self._fee(amount, self.percent)
 
     def _fee(self, amount: int, percent: Decimal) -> int:
-        return max(self.minimum, int((amount * percent / 100).to_integral_value(ROUND_HALF_UP)))
+        return max(self.minimum, int((amount * percent / 100).to_integral_value(self.rounding)))
+
+
+def quoted_schedule(percent: Decimal) -> FeeSchedule:
+    """For a marketplace that quotes a rate but no rounding: what is set aside must not fall short."""
+    return FeeSchedule(percent.quantize(Decimal("0.000001"), ROUND_DOWN), rounding=ROUND_UP)
 
 
 FEE_SCHEDULES = {

@@ -21,13 +21,14 @@ COUNTS = (
     "submitted",
     "approved",
     "rejected",
+    "returned",
     "presumed_paid",
     "held",
     "usable",
     "open_slots",
 )
 ITEM_STATES = ("waiting", "open", "answered", "stopped", "given_up")
-AMOUNTS = ("rewards", "fees", "bonuses", "total", "committed")
+AMOUNTS = ("rewards", "fees", "tax", "bonuses", "total", "committed")
 
 
 @dataclass(frozen=True)

@@ -96,21 +96,27 @@ def top_up(
     """Bring a task's approved work up to `wage` an hour at its median pace, so idle tabs earn nothing."""
     with campaign.locked():
         _catch_up(campaign)
-        with campaign.database.read() as connection:
-            work, granted = approved_work(connection, task), granted_bonuses(connection)
-        work = [row for row in work if row.reward and row.work_seconds is not None]
-        if not work:
+        if (wanted := top_ups_owed(campaign, task, wage)) is None:
             raise InputError(f"The task {task!r} has no approved, paid work to top up.")
-        fair = Fraction(statistics.median(row.work_seconds for row in work)) * wage / clock.HOUR
-        reason = f"{TOP_UP_REASON}{task}."
-        owed: dict[str, Fraction] = defaultdict(Fraction)
-        for row in work:
-            owed[row.worker_id] += fair - row.reward
-        for earlier in granted:
-            owed[earlier.worker] -= earlier.bonus.amount * (earlier.bonus.reason == reason)
-        latest = {row.worker_id: row.market_id for row in work}
-        wanted = [Wanted(w, math.ceil(cents), reason, latest[w]) for w, cents in owed.items() if cents > 0]
         return _pay(campaign, _plan(campaign, wanted, again=True), confirm)
+
+
+def top_ups_owed(campaign: Campaign, task: str, wage: int, enough: int = 1) -> list[Wanted] | None:
+    """None until `enough` approved assignments show the pace."""
+    with campaign.database.read() as connection:
+        work, granted = approved_work(connection, task), granted_bonuses(connection)
+    work = [row for row in work if row.reward and row.work_seconds is not None]
+    if len(work) < enough:
+        return None
+    fair = Fraction(statistics.median(row.work_seconds for row in work)) * wage / clock.HOUR
+    reason = f"{TOP_UP_REASON}{task}."
+    owed: dict[str, Fraction] = defaultdict(Fraction)
+    for row in work:
+        owed[row.worker_id] += fair - row.reward
+    for earlier in granted:
+        owed[earlier.worker] -= earlier.bonus.amount * (earlier.bonus.reason == reason)
+    latest = {row.worker_id: row.market_id for row in work}
+    return [Wanted(w, math.ceil(cents), reason, latest[w]) for w, cents in owed.items() if cents > 0]
 
 
 def _catch_up(campaign: Campaign) -> None:

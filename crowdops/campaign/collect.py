@@ -8,6 +8,7 @@ from crowdops.campaign.feed import collect_exchange
 from crowdops.campaign.sending import Delivery, deliver
 from crowdops.campaign.session import Campaign
 from crowdops.errors import InputError
+from crowdops.ledger.charges import record_charges
 from crowdops.ledger.facts import campaign_facts, move_marketplace
 from crowdops.ledger.lock import BusyError
 from crowdops.ledger.mirror import close_vanished, record_hits, watched_hits
@@ -54,6 +55,11 @@ def _record(campaign: Campaign, reading: Reading) -> Counter[str]:
     if reading.vanished:
         with campaign.database.write() as connection:
             close_vanished(connection, reading.vanished, clock.now())
+    if campaign.market.customs.on_own_site:  # asking about the work has brought the exchange up to date
+        news += collect_embedded(campaign)
+    if reading.charges:
+        with campaign.database.write() as connection:
+            news["charges"] = record_charges(connection, reading.charges, clock.now())
     return news
 
 

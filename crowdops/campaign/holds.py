@@ -15,7 +15,7 @@ from crowdops.ledger import outbox
 from crowdops.ledger.batches import batch_id
 from crowdops.ledger.database import Connection
 from crowdops.ledger.judging import annotated, find_assignments, held_work
-from crowdops.ledger.records import Call
+from crowdops.ledger.records import Call, Ground
 from crowdops.ledger.rows import Row
 from crowdops.ledger.statuses import Decision, hold, settle_without_sending
 
@@ -63,34 +63,41 @@ def live_assignments(connection: Connection, ids: Sequence[str]) -> list[Row]:
 def decide(
     campaign: Campaign,
     ids: Sequence[str],
-    verdict: Literal["approve", "reject"],
+    verdict: Literal["approve", "reject", "ask_return"],
     reason: str = "",
     confirm: Confirm = go_ahead,
+    ground: Ground = "other",
 ) -> Delivery:
     """A person's decision. Approving reverses a rejection; rejecting paid work only marks it unusable."""
     approve = verdict == "approve"
     reason = (
         reason or "approved by a person"
         if approve
-        else checked_text(reason, "The reason for a rejection", MAX_FEEDBACK)
+        else checked_text(
+            reason, "The reason for a rejection" if verdict == "reject" else "The reason", MAX_FEEDBACK
+        )
     )
+    if verdict == "ask_return" and not campaign.market.customs.return_wait:
+        raise InputError(f"Work on {campaign.market.identity} cannot be returned once it is submitted.")
     with campaign.locked():
         deliver(campaign, send=False).raise_if_down()
         collect(campaign)
         with campaign.database.read() as connection:
             work = live_assignments(connection, ids)
+        if verdict == "ask_return" and (settled := [row for row in work if row.status != "submitted"]):
+            raise InputError(f"{settled[0].market_id} is already {settled[0].status}.")
         if not confirm(work):
             return Delivery()
         now, chosen = clock.now(), {row.id for row in work}
-        to_send = [row for row in work if row.status == "submitted" or (approve and row.status == "rejected")]
-        calls = [decision_call(campaign, row, approve, "person", reason) for row in to_send]
+        to_send = [row for row in work if row.status == "submitted" or (approve and row.status != "approved")]
+        calls = [decision_call(campaign, row, verdict, "person", reason, ground) for row in to_send]
         upheld = [row for row in work if row.status == "rejected" and not approve]
         calls += [_dispute_reply(campaign, row, reason) for row in upheld if row.held_by == "dispute"]
         with campaign.database.write() as connection:
             superseded = [
                 c
                 for c in outbox.calls_in(connection, *outbox.OPEN)
-                if c.assignment_id in chosen and c.action in outbox.STATUS_AFTER
+                if c.assignment_id in chosen and c.action in outbox.ABOUT_A_DECISION
             ]
             outbox.set_states(
                 connection, [(call.id, "cancelled", "a person decided instead") for call in superseded]
@@ -105,6 +112,11 @@ def decide(
             settle_without_sending(
                 connection, [Decision(key, word, "person", reason, now) for key, word in judged.items()]
             )
+            if verdict == "ask_return":  # or the rules might approve it before the worker has read this
+                hold(
+                    connection,
+                    [Decision(key, "held", "person", f"asked to return: {reason}", now) for key in chosen],
+                )
             fresh = outbox.queue(connection, calls, now)
         return deliver(campaign, fresh)
 

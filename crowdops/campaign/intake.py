@@ -31,11 +31,11 @@ def load_kind(campaign: Campaign, name: str) -> Kind:
         kind = kind_of(Task(name, settings, read_text(template) if template else None))
     except ValueError as error:
         raise BadFileError(Problem(template or f"{CONFIG_NAME}, [tasks.{name}]", None, str(error))) from error
-    if kind.needs_site and not campaign.market.embedded:
+    if kind.needs_site and not campaign.market.customs.on_own_site:
         raise InputError(
-            f'A {settings.kind} task runs on this campaign\'s own site, so it needs kind = "local".'
+            f'A {settings.kind} task runs on this campaign\'s site: use kind = "local" or "prolific".'
         )
-    kind.on_own_site = campaign.market.embedded
+    kind.on_own_site = campaign.market.customs.on_own_site
     kind.check_files(campaign.folder)
     return kind
 

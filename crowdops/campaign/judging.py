@@ -7,7 +7,7 @@ from typing import Any
 
 from crowdops import clock
 from crowdops.campaign.gold import gold_score
-from crowdops.campaign.rules import Attempt, Evidence, Verdict, judge
+from crowdops.campaign.rules import Attempt, Evidence, Verdict, judge, return_first
 from crowdops.campaign.session import Campaign
 from crowdops.formats.answers import parse_answer
 from crowdops.formats.ids import fold
@@ -51,9 +51,11 @@ def judge_ledger(campaign: Campaign, batch: int | None, source: str | None) -> R
         under_way = {
             call.assignment_id
             for call in outbox.calls_in(connection, *outbox.OPEN)
-            if call.action in outbox.STATUS_AFTER
+            if call.action in outbox.ABOUT_A_DECISION
         }
         tasks = posted_tasks(connection, all_task_ids(connection)) if rows else {}
+        return_wait = campaign.configured_market.customs.return_wait if rows else None
+        asked = outbox.returns_asked(connection, {row.id for row in rows}) if return_wait else {}
     stores = {key: source or _store_of(campaign, task) for key, task in tasks.items()}
     # Work that saves to one store is judged together; without a store, each task stands alone.
     scopes = {key: (store, None if store else tasks[key].name) for key, store in stores.items()}
@@ -67,18 +69,21 @@ def judge_ledger(campaign: Campaign, batch: int | None, source: str | None) -> R
         evidence = _evidence(campaign, [key for key in scopes if scopes[key] == scope], saved)
         plan.store_faults += [saved.fault] if saved and saved.fault else []
         for parts in assignments.values():
-            attempts = [_attempt(part, saved) for part in parts]
+            work = parts[0]
+            # A recruit who was never shown the items gets no credit for what an earlier sitting saved.
+            store = None if return_wait and work.accepted_at is None else saved
+            attempts = [_attempt(part, store) for part in parts]
             plan.annotation_changes += _annotation_changes(
-                campaign, tasks[parts[0].task_id], parts, attempts, saved
+                campaign, tasks[work.task_id], parts, attempts, store
             )
-            if parts[0].usable is not None:
-                plan.findings += _second_look(parts[0], attempts)
-            elif parts[0].held_by in (None, "rule"):
-                plan.findings.append(
-                    _finding(
-                        parts[0], judge(attempts, [p.item for p in parts], evidence, now, settings.grace)
-                    )
-                )
+            if work.usable is not None:
+                plan.findings += _second_look(work, attempts, work.id in asked)
+            elif work.held_by in (None, "rule"):
+                verdict = judge(attempts, [p.item for p in parts], evidence, now, settings.grace)
+                if return_wait and work.status == "submitted":
+                    gave_nothing = store is None and not any(attempt.saved for attempt in attempts)
+                    verdict = return_first(verdict, gave_nothing, asked.get(work.id), now, return_wait)
+                plan.findings.append(_finding(work, verdict))
     return plan
 
 
@@ -133,9 +138,11 @@ def _finding(work: Row, verdict: Verdict) -> Finding:
     return Finding(work, *verdict)
 
 
-def _second_look(work: Row, attempts: Sequence[Attempt]) -> list[Finding]:
+def _second_look(work: Row, attempts: Sequence[Attempt], return_was_asked: bool) -> list[Finding]:
+    if work.status == "returned" and not return_was_asked:  # withdrawn of the worker's own accord
+        return []
     if work.usable or not work.overrulable or not all(attempt.saved for attempt in attempts):
         return []
     return [
-        Finding(work, "reverse" if work.status == "rejected" else "usable", "its annotation arrived late")
+        Finding(work, "usable" if work.status == "approved" else "reverse", "its annotation arrived late")
     ]

@@ -7,11 +7,13 @@ from typing import Any
 from crowdops.campaign.quals import admission_for
 from crowdops.campaign.sending import new_token
 from crowdops.campaign.session import Campaign
+from crowdops.config.tasks import TaskSettings
 from crowdops.kinds.registry import kind_of
 from crowdops.ledger.batches import add_hits, digest
 from crowdops.ledger.database import Connection
 from crowdops.ledger.records import Call, Task
 from crowdops.ledger.rows import Row
+from crowdops.markets.protocol import Quote
 
 TOPIC_LENGTH = 7
 TOPIC_ALPHABET = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -23,17 +25,25 @@ class NewHit:
     slots: int
 
 
+def terms_of(campaign: Campaign, settings: TaskSettings, create: bool = True) -> dict[str, Any]:
+    named = ("title", "description", "keywords", "reward", "estimate", "duration", "auto_approve")
+    admission = admission_for(campaign, settings, create)
+    return {name: getattr(settings, name) for name in named} | {"admission": asdict(admission)}
+
+
+def ask_price(campaign: Campaign, settings: TaskSettings, slots: int) -> Quote | None:
+    """Where the marketplace quotes a price, the campaign goes by its rate from then on."""
+    if quote := campaign.market.quote(terms_of(campaign, settings, create=False), slots):
+        campaign.go_by(quote)
+    return quote
+
+
 class Orderer:
     """Orders for one frozen task. Make it outside any transaction: it may have to create qualifications."""
 
     def __init__(self, campaign: Campaign, task: Task) -> None:
-        settings = task.settings
         self._campaign, self._task, self._kind = campaign, task, kind_of(task)
-        self._terms: dict[str, Any] = {
-            name: getattr(settings, name)
-            for name in ("title", "description", "keywords", "reward", "duration", "auto_approve")
-        }
-        self._terms["admission"] = asdict(admission_for(campaign, settings))
+        self._terms = terms_of(campaign, task.settings)
 
     def new_hits(self, connection: Connection, wanted: Sequence[NewHit], now: int) -> list[Call]:
         reward, calls = self._task.settings.reward, []

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from crowdops import clock
 from crowdops.campaign.holds import checked_text
+from crowdops.campaign.orders import ask_price
 from crowdops.campaign.posting import queue_items
 from crowdops.campaign.quals import OWN_PREFIX, qualification_id
 from crowdops.campaign.sending import Delivery, deliver, new_token
@@ -74,6 +75,7 @@ def compensate(
             "reward": decimal_text(amount),
             "auto_approve": 0,
             "lifetime": "30d",
+            "estimate": "1m",
         }
         settings |= {
             "title": f"Compensation for worker {worker}",
@@ -81,6 +83,7 @@ def compensate(
             "requires": {"quals": {qualification: 1}},
         }
         task = Task(COMPENSATION, TaskSettings.model_validate(settings), COMPENSATION_PAGE)
+        ask_price(campaign, task.settings, 1)
         return deliver(
             campaign,
             queue_items(campaign, task, COMPENSATION, [[Item(name, {"item": name, "reason": reason})]]),

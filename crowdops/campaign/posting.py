@@ -3,15 +3,16 @@
 import statistics
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crowdops import clock
 from crowdops.campaign.allowlist import sync_allowlist
-from crowdops.campaign.budget import budget_left, require_budget
+from crowdops.campaign.budget import BudgetError, budget_left, require_budget
 from crowdops.campaign.collect import collect_embedded, refresh
 from crowdops.campaign.intake import bundled, checked_items, load_kind, mix_in_gold
-from crowdops.campaign.orders import NewHit, Orderer, hit_cost
+from crowdops.campaign.orders import NewHit, Orderer, ask_price, hit_cost, terms_of
 from crowdops.campaign.quals import admission_for
 from crowdops.campaign.sending import Delivery, deliver
 from crowdops.campaign.session import Campaign, Confirm, go_ahead
@@ -36,6 +37,7 @@ from crowdops.ledger.labels import Label, save_labels
 from crowdops.ledger.records import Task
 from crowdops.ledger.rows import Row
 from crowdops.ledger.totals import answers_per_label, work_seconds
+from crowdops.markets.protocol import Quote
 from crowdops.money import decimal_text
 
 ENOUGH_TO_MEASURE = 5
@@ -52,6 +54,8 @@ class PostPlan:
     """By `pilot`."""
     unsent: int
     """HITs that an earlier run queued and could not send."""
+    unrecruited: int
+    """Studies that an earlier run could not bring up to date."""
     rewards: int
     fees: int
     forecast: int
@@ -63,6 +67,10 @@ class PostPlan:
     """By item name, with `only_uncertain`."""
     settled: list[Item]
     """Items whose automatic mask is good enough. They are recorded, and go to nobody."""
+    set_aside: int
+    """Of the budget. Beside a quoted total it can be up to a cent a slot more, as each fee is rounded up."""
+    quote: Quote | None
+    currency: str
 
     @property
     def items(self) -> list[Item]:
@@ -74,10 +82,15 @@ class PostPlan:
 
     @property
     def affordable(self) -> bool:
-        return self.waves or self.total <= max(self.budget_left, 0)
+        return self.waves or (self.set_aside <= max(self.budget_left, 0) and self.is_funded)
+
+    @property
+    def is_funded(self) -> bool:
+        return self.quote is None or self.quote.funds is None or self.total <= self.quote.funds
 
     def figures(self) -> dict[str, object]:
-        counts = {name: getattr(self, name) for name in ("batch", "already_posted", "kept_back", "warnings")}
+        as_they_are = ("batch", "already_posted", "kept_back", "warnings", "currency")
+        counts = {name: getattr(self, name) for name in as_they_are}
         amounts = ("rewards", "fees", "total", "forecast", "budget_left")
         sizes = {"items": len(self.items), "hits": len(self.bundles), "automatic": len(self.settled)}
         return sizes | counts | {name: decimal_text(getattr(self, name)) for name in amounts}
@@ -102,21 +115,33 @@ def post(
     """
     with campaign.locked():
         plan = plan_post(campaign, Path(items), task, batch, pilot, again, waves, only_uncertain, masks)
-        if not confirm(plan):
-            return plan, Delivery()
-        check_affordable(campaign, plan)
-        return plan, deliver(
-            campaign,
-            queue_items(
+        with _drafted(campaign, plan):
+            if not confirm(plan):
+                return plan, Delivery()
+            check_affordable(campaign, plan)
+            fresh = queue_items(
                 campaign, plan.kind.task, plan.batch, plan.bundles, waves, plan.automatic, plan.settled
-            ),
-        )
+            )
+            return plan, deliver(campaign, fresh)
+
+
+def _drafted(campaign: Campaign, plan: PostPlan) -> AbstractContextManager[None]:
+    if not plan.bundles:
+        return nullcontext()
+    settings = plan.kind.task.settings
+    terms = terms_of(campaign, settings, create=False)
+    return campaign.market.drafted(terms, len(plan.bundles) * settings.assignments)
 
 
 def check_affordable(campaign: Campaign, plan: PostPlan) -> None:
     if not plan.affordable:
         require_budget(
-            plan.budget_left, plan.total, campaign.currency, ", or post fewer with --pilot or --waves"
+            plan.budget_left, plan.set_aside, campaign.currency, ", or post fewer with --pilot or --waves"
+        )
+        funds = campaign.money((plan.quote and plan.quote.funds) or 0)
+        raise BudgetError(
+            f"This needs {campaign.money(plan.total)}, but the marketplace holds only {funds} for you. "
+            "Add funds there, or post fewer with --pilot."
         )
 
 
@@ -155,8 +180,10 @@ def plan_post(
     chosen = [item for item in chosen if item.name not in sure]
     gold_uses = Counter(fold(row.name) for row in earlier if row.is_gold)
     bundles = bundled(campaign, kind, mix_in_gold(chosen, gold, settings.gold_share, gold_uses), path)
-    total = len(bundles) * hit_cost(campaign, task, settings.assignments)
-    if total > left and not waves:  # rejections and expiry may have freed some
+    quote = ask_price(campaign, settings, len(bundles) * settings.assignments) if bundles else None
+    set_aside = len(bundles) * hit_cost(campaign, task, settings.assignments)
+    total = quote.total if quote else set_aside
+    if set_aside > left and not waves:  # rejections and expiry may have freed some
         refresh(campaign)
         with campaign.database.read() as connection:
             left = budget_left(connection, campaign.config.budget)
@@ -169,14 +196,18 @@ def plan_post(
         already_posted=len(listed) - len(new),
         kept_back=kept_back,
         unsent=unsent,
+        unrecruited=len(campaign.market.out_of_step()),
         rewards=rewards,
         fees=total - rewards,
         forecast=total + round(further * len(chosen) / settings.bundle * hit_cost(campaign, task, 1)),
         budget_left=left,
         waves=waves,
-        warnings=_warnings(campaign, task) if bundles else [],
+        warnings=(_warnings(campaign, task) if bundles else []) + (quote.warnings if quote else []),
         automatic=automatic,
         settled=settled_items,
+        set_aside=set_aside,
+        quote=quote,
+        currency=campaign.currency,
     )
 
 

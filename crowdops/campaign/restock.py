@@ -90,7 +90,10 @@ def plan_restock(
     nearest_done_first = sorted(
         (item for item in needy if item.id not in hopeless), key=lambda item: -item.hopeful
     )
-    for order in _orders(campaign, nearest_done_first, tasks):
+    orders = list(_orders(campaign, nearest_done_first, tasks))
+    if orders and campaign.market.customs.fills_bundles:
+        orders = _without_early_remnants(orders, unfinished, tasks, sees_every_need=only is None)
+    for order in orders:
         if order.cost <= max(0, left - plan.cost):
             plan.add(order)
         else:
@@ -101,6 +104,26 @@ def plan_restock(
         ]
         _release(campaign, plan, waiting, started, tasks, left)
     return plan
+
+
+def _without_early_remnants(
+    orders: list[Order], unfinished: Sequence[Row], tasks: dict[int, Task], sees_every_need: bool
+) -> list[Order]:
+    """A short bundle costs as much as a full one, so it waits while answers that may fill it are to come."""
+    group_of = {item.id: (item.batch_id, item.task_id) for item in unfinished}
+    full = [order for order in orders if len(order.items) >= tasks[order.task_id].settings.bundle]
+    busy = {group_of[order.items[0]] for order in full} | {
+        group_of[item.id]
+        for item in unfinished
+        if item.open_slots
+        or item.ordered
+        or (tasks[item.task_id].settings.label_kind and not sees_every_need)
+    }
+    return full + [
+        order
+        for order in orders
+        if len(order.items) < tasks[order.task_id].settings.bundle and group_of[order.items[0]] not in busy
+    ]
 
 
 def _hopeless(campaign: Campaign, needy: Sequence[Row], tasks: dict[int, Task]) -> dict[int, str]:

@@ -7,16 +7,22 @@ from crowdops import clock
 from crowdops.campaign.collect import collect
 from crowdops.campaign.judging import Finding, ReviewPlan, judge_ledger
 from crowdops.campaign.restock import RestockPlan, carry_out, plan_restock
-from crowdops.campaign.sending import Delivery, deliver, new_token
+from crowdops.campaign.sending import TURNING_DOWN, Delivery, deliver, new_token
 from crowdops.campaign.session import Campaign, Confirm, go_ahead
 from crowdops.ledger import outbox
 from crowdops.ledger.batches import batch_id
 from crowdops.ledger.judging import change_annotations
-from crowdops.ledger.records import Call
+from crowdops.ledger.records import Action, Call, Ground
 from crowdops.ledger.rows import Row
 from crowdops.ledger.statuses import Decision, hold, settle_without_sending
 
 PAUSE_THAT_NEEDS_A_SECOND_LOOK = 2
+CALLED_FOR: dict[str, Action] = {
+    "approve": "approve",
+    "reverse": "approve",
+    "reject": "reject",
+    "ask_return": "ask_return",
+}
 
 
 @dataclass
@@ -43,7 +49,7 @@ def review(
         judged_at = clock.now()
         if not confirm(result.plan):
             return result
-        if result.plan.having("reject") and clock.now() - judged_at > PAUSE_THAT_NEEDS_A_SECOND_LOOK:
+        if result.plan.having(*TURNING_DOWN) and clock.now() - judged_at > PAUSE_THAT_NEEDS_A_SECOND_LOOK:
             _withdraw_overtaken_rejections(result.plan, judge_ledger(campaign, key, annotations))
         result.newly_held, delivery = apply_findings(campaign, result.plan)
         result.delivery = earlier + delivery
@@ -58,16 +64,21 @@ def _has_wasted_answer(item: Row) -> bool:
 
 
 def _withdraw_overtaken_rejections(plan: ReviewPlan, fresh: ReviewPlan) -> None:
-    still = {finding.work.id for finding in fresh.having("reject")}
-    plan.findings = [f for f in plan.findings if f.action != "reject" or f.work.id in still]
+    still = {(finding.work.id, finding.action) for finding in fresh.having(*TURNING_DOWN)}
+    plan.findings = [
+        f for f in plan.findings if f.action not in TURNING_DOWN or (f.work.id, f.action) in still
+    ]
 
 
-def decision_call(campaign: Campaign, work: Row, approve: bool, made_by: str, reason: str) -> Call:
-    reverse = approve and work.status == "rejected"
+def decision_call(
+    campaign: Campaign, work: Row, action: Action, made_by: str, reason: str, ground: Ground = "no-data"
+) -> Call:
+    reverse = action == "approve" and work.status in ("rejected", "returned")
     payload = {"assignment": work.market_id, "reverse": reverse, "made_by": made_by, "reason": reason}
+    payload |= {"ground": ground} if action == "reject" else {}
     reserved = work.reward + work.fee if reverse else 0
     return Call(
-        "approve" if approve else "reject",
+        action,
         payload,
         new_token(campaign),
         work.batch_id,
@@ -85,14 +96,14 @@ def apply_findings(campaign: Campaign, plan: ReviewPlan) -> tuple[int, Delivery]
         return Decision(finding.work.id, verdict, "rule", finding.reason, now)
 
     new_holds = [finding for finding in plan.having("hold") if finding.reason != finding.work.hold]
-    to_send = [f for f in plan.having("approve", "reject", "reverse") if f.work.held_by != "marketplace"]
+    to_send = [f for f in plan.having(*CALLED_FOR) if f.work.held_by != "marketplace"]
     with campaign.database.write() as connection:
         change_annotations(connection, plan.annotation_changes)
         hold(connection, [decision(finding, "held") for finding in new_holds])
         settle_without_sending(connection, [decision(f, f.action) for f in plan.having("usable", "unusable")])
         fresh = outbox.queue(
             connection,
-            [decision_call(campaign, f.work, f.action != "reject", "rule", f.reason) for f in to_send],
+            [decision_call(campaign, f.work, CALLED_FOR[f.action], "rule", f.reason) for f in to_send],
             now,
         )
     return sum(finding.work.hold is None for finding in new_holds), deliver(campaign, fresh)

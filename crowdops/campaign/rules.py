@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
-from crowdops.clock import HOUR
+from crowdops.clock import HOUR, format_time
 
 NEIGHBOURHOOD = HOUR
 TRUSTED_SAVES = 50
@@ -17,6 +17,10 @@ OFTEN_DECLINES, OFTEN_DECLINED_SHARE = 3, 0.25
 NOT_SAVED = (
     "We found no saved annotation under your worker id for this item ({items}), although other workers' "
     "annotations were being saved at the time. If you did save one, please tell us, and we will look again."
+)
+PLEASE_RETURN = (
+    "No finished work reached us for this submission. Returning it leaves no mark on your record. "
+    "If you did finish, please message us instead, and we will look again."
 )
 LEFT_EMPTY = "Your answer reached us empty. If you did fill it in, please tell us, and we will look again."
 
@@ -36,7 +40,7 @@ class Attempt(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    action: Literal["approve", "reject", "hold", "wait"]
+    action: Literal["approve", "reject", "hold", "wait", "ask_return"]
     reason: str
 
 
@@ -131,6 +135,20 @@ def _grouped(attempts: Iterable[Attempt], by: str) -> dict[str, list[Attempt]]:
     for attempt in attempts:
         groups[getattr(attempt, by)].append(attempt)
     return groups
+
+
+def return_first(verdict: Verdict, gave_nothing: bool, asked_at: int | None, now: int, wait: int) -> Verdict:
+    """Where work can be returned, ask for that before any rejection, and for what plainly has no answer.
+
+    An annotation missing from an outside store that may have failed stays held: asking would cost its pay.
+    """
+    if not (verdict.action == "reject" or (verdict.action == "hold" and gave_nothing)):
+        return verdict
+    if asked_at is None:
+        return Verdict("ask_return", PLEASE_RETURN)
+    if now < asked_at + wait:
+        return Verdict("wait", f"the worker has until {format_time(asked_at + wait)} to return it")
+    return verdict
 
 
 def judge(

@@ -27,12 +27,15 @@ from crowdops.markets.transport import Backoff
 
 CALLS_IN_ONE_COMMIT = 1000
 ORDERS = ("create_hit", "reopen_hit")
+TURNING_DOWN = ("reject", "ask_return")
 DEEDS = {
     "create_hit": "Posted {} HIT(s)",
     "reopen_hit": "Reopened {} HIT(s)",
     "expire_hit": "Expired {} HIT(s)",
+    "recruit": "Published or updated {} study(ies)",
     "approve": "Approved {} assignment(s)",
     "reject": "Rejected {} assignment(s)",
+    "ask_return": "Asked for {} assignment(s) to be returned",
     "overtaken": "Found {} assignment(s) already decided by the marketplace",
     "bonus": "Paid {} bonus(es)",
     "notify": "Sent {} message(s)",
@@ -79,7 +82,22 @@ def deliver(campaign: Campaign, fresh: Collection[int] = (), send: bool = True) 
             ready = courier.drop_stale(courier.resolve_doubts(calls), fresh)
             if send:
                 courier.send_until_settled(ready)
+        if send and (recruiting := _queue_recruiting(campaign)) and not courier.delivery.down:
+            courier.send_until_settled(recruiting)
         return courier.delivery
+
+
+def _queue_recruiting(campaign: Campaign) -> list[Call]:
+    """Places follow slots, whose budget is set aside already. One call a study is enough, as it is a sync."""
+    if not (studies := campaign.market.out_of_step()):
+        return []
+    with campaign.database.write() as connection:
+        waiting = {c.payload["study"] for c in outbox.calls_in(connection, *outbox.OPEN, action="recruit")}
+        calls = [
+            Call("recruit", {"study": key}, new_token(campaign)) for key in studies if key not in waiting
+        ]
+        ids = outbox.queue(connection, calls, clock.now())
+    return [replace(call, id=key) for call, key in zip(calls, ids, strict=True)]
 
 
 class Courier:
@@ -117,7 +135,9 @@ class Courier:
                 call.id
                 for call in calls
                 if (call.action in ORDERS and call.hit_id in stopped)
-                or (call.action == "reject" and call.payload["made_by"] == "rule" and call.id not in fresh)
+                or (
+                    call.action in TURNING_DOWN and call.payload["made_by"] == "rule" and call.id not in fresh
+                )
             }
             outbox.set_states(connection, [(key, "cancelled", "") for key in stale])
             withdraw_unposted(connection, [item for hit in stopped for item in contents[hit]], None)
@@ -161,7 +181,7 @@ class Courier:
         for call, outcome in pairs:
             if outcome.state == "done":
                 self.delivery.done[call.action] += 1
-            elif outcome.state == "queued":
+            elif outcome.state in ("queued", "sent"):
                 self._leave([call], outcome.message, down=False)
             elif outcome.work is not None:  # decided there first, which is no fault
                 self.delivery.done["overtaken"] += 1
@@ -208,7 +228,8 @@ def _give_up(connection: Connection, call: Call, why: str, now: int) -> None:
         bundle = items_of_hits(connection, [call.hit_id])[call.hit_id]
         change_items(connection, [{"id": item, "state": "given_up", "note": why} for item in bundle])
         withdraw_unposted(connection, bundle, why)
-    elif call.action in outbox.STATUS_AFTER and call.assignment_id:
+    elif call.action in outbox.ABOUT_A_DECISION and call.assignment_id:
+        verb = "pass on a request to return" if call.action == "ask_return" else call.action
         hold(
             connection,
             [
@@ -216,7 +237,7 @@ def _give_up(connection: Connection, call: Call, why: str, now: int) -> None:
                     call.assignment_id,
                     "held",
                     "marketplace",
-                    f"the marketplace refused to {call.action} it: {why}",
+                    f"the marketplace refused to {verb} it: {why}",
                     now,
                 )
             ],
@@ -246,7 +267,7 @@ def unsettled_calls(campaign: Campaign) -> list[dict[str, object]]:
             "action": row.action,
             "state": row.state,
             "about": next(
-                (row.payload[key] for key in ("assignment", "hit", "subject") if key in row.payload),
+                (row.payload[key] for key in ("assignment", "hit", "subject", "study") if key in row.payload),
                 row.token,
             ),
             "queued": clock.format_time(row.queued_at),

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 
 from crowdops import clock
 from crowdops.campaign.allowlist import is_in_use, sync_allowlist
+from crowdops.campaign.bonuses import top_ups_owed
 from crowdops.campaign.collect import collect
 from crowdops.campaign.fusing import ask_for_more, fuse_new_answers
 from crowdops.campaign.judging import judge_ledger
+from crowdops.campaign.posting import ENOUGH_TO_MEASURE
 from crowdops.campaign.restock import RestockPlan, carry_out, plan_restock
 from crowdops.campaign.reviewing import apply_findings
 from crowdops.campaign.sending import Delivery
@@ -19,6 +21,7 @@ from crowdops.ledger.facts import campaign_facts, raised_alarms, replace_alarms,
 from crowdops.ledger.judging import held_work
 from crowdops.ledger.lock import BusyError
 from crowdops.markets.protocol import MarketDownError
+from crowdops.money import decimal_text
 
 LONGEST_WAIT_FOR_LOCK = 6 * clock.HOUR
 
@@ -95,7 +98,24 @@ def _turn(campaign: Campaign, result: Tick) -> list[Alarm]:
         result.count("{} worker(s) left the allowlist", len(change.leaving))
     restock = plan_restock(campaign, release=True)
     account_for(carry_out(campaign, restock))
-    return alarms + _report_restock(restock, result)
+    alarms += [Alarm(f"stalled: {text}", text) for text in campaign.market.stalled()]
+    return alarms + _report_restock(restock, result) + _pay_alarms(campaign)
+
+
+def _pay_alarms(campaign: Campaign) -> list[Alarm]:
+    """A marketplace with a floor checks it again at the pace that people really kept."""
+    if (floor_in := campaign.market.customs.hourly_floor) is None:
+        return []
+    floor = floor_in(campaign.currency)
+    return [
+        Alarm(
+            f"underpaid: {task}",
+            f"At its median pace {task} pays under the required {campaign.money(floor)} an hour. "
+            f"Run `crowdops workers top-up --task {task} --wage {decimal_text(floor)}`, and raise `reward`.",
+        )
+        for task in campaign.config.tasks
+        if top_ups_owed(campaign, task, floor, ENOUGH_TO_MEASURE)
+    ]
 
 
 def _fuse(campaign: Campaign, result: Tick) -> list[Alarm]:

@@ -94,6 +94,8 @@ def cost(
     columns = (by, *AMOUNTS, *(("labels", "per_label") if by != "worker" else ()))
     say(_table([*figures[f"by_{by}"], figures | {by: "all"}], columns))
     say(f"\n{_budget_line(figures)}")
+    if figures["tax"] != "0.00":
+        say("The fees include {tax} {currency} of tax.".format(**figures))
     if figures["labels"]:
         own = figures["in_house"]
         say(

@@ -87,7 +87,8 @@ def post(
             if not plan.affordable:
                 note(_summary(campaign, plan))
                 posting.check_affordable(campaign, plan)
-            return _summary(campaign, plan) if plan.bundles or plan.unsent or plan.settled else None
+            has_work = plan.bundles or plan.unsent or plan.unrecruited or plan.settled
+            return _summary(campaign, plan) if has_work else None
 
         ask = gate(describe, yes, dry_run)
         plan, delivery = posting.post(
@@ -120,9 +121,11 @@ def _summary(campaign: "Campaign", plan: "PostPlan") -> str:
         "Automatic": plan.settled and f"{len(plan.settled):,} (sure enough to go to nobody)",
         "Kept back": plan.kept_back and f"{plan.kept_back:,} (post again to send them)",
         "Left unsent": plan.unsent and f"{plan.unsent:,} HIT(s) from an earlier run, to be sent now",
+        "Left to do": plan.unrecruited
+        and f"{plan.unrecruited} earlier study(ies), to be published or updated",
         "HITs": f"{len(plan.bundles):,} x {settings.assignments} assignment(s) at {money(settings.reward)}",
         "Rewards": money(plan.rewards),
-        "Fees": money(plan.fees),
+        "Fees": money(plan.fees) + " with any tax, as the marketplace quotes them" * bool(plan.quote),
         "Total": money(plan.total) + ", released in waves" * plan.waves,
         "Forecast": plan.forecast > plan.total and f"{money(plan.forecast)} with further answers",
         "Budget left": f"{money(plan.budget_left)} now, {money(plan.budget_left - plan.total)} after this",

@@ -29,10 +29,12 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Assignment ids.")]
+Ground = Literal["no-data", "low-effort", "failed-checks", "too-fast", "other"]
 ROWS_SHOWN = 20
 TALLIES = {
     "approved": ("approve", "reverse"),
     "rejected": ("reject",),
+    "asked_to_return": ("ask_return",),
     "held": ("hold",),
     "waiting": ("wait",),
 }
@@ -87,7 +89,7 @@ def review(
         for f in result.plan.findings
     ]
     if not as_json:
-        say(", ".join(f"{count:,} {word}" for word, count in counts.items()) + " (if sent)" * dry_run)
+        say(_tally(counts) + " (if sent)" * dry_run)
         if held:
             say(
                 _held_table(held[:ROWS_SHOWN])
@@ -96,6 +98,11 @@ def review(
         if result.restocked.unaffordable:
             note(f"The budget does not cover reopening {result.restocked.unaffordable} item(s).")
     finish(result.delivery, as_json, counts | {"findings": findings, "held_work": held})
+
+
+def _tally(counts: dict[str, int]) -> str:
+    shown = {word: count for word, count in counts.items() if count or word != "asked_to_return"}
+    return ", ".join(f"{count:,} {word.replace('_', ' ')}" for word, count in shown.items())
 
 
 def _summary(campaign: "Campaign", plan: "ReviewPlan") -> str | None:
@@ -112,6 +119,8 @@ def _summary(campaign: "Campaign", plan: "ReviewPlan") -> str | None:
             f"  {f.work.market_id}  worker {f.work.worker_id}  item {f.work.item}"
             for f in rejected[:ROWS_SHOWN]
         ),
+        f"Ask for {len(plan.having('ask_return')):,} with no work to be returned"
+        * bool(plan.having("ask_return")),
         f"Reopen slots for {len(plan.having('unusable')):,} paid but unusable"
         * bool(plan.having("unusable")),
         f"Reopen {plan.reopenings:,} slot(s) for earlier unusable work" * bool(plan.reopenings),
@@ -134,7 +143,7 @@ def _review_file(
     settings = (find_config(campaign_folder(context)) or Config()).review
     judged = review_results(path, out, source, settings, options)
     actions = Counter[str](verdict.action for _, verdict in judged)
-    counts = {word: actions[names[0]] for word, names in TALLIES.items()}
+    counts = {word: actions[names[0]] for word, names in TALLIES.items() if word != "asked_to_return"}
     held = [
         {"assignment": row.assignment, "worker": row.worker, "line": row.line, "reason": verdict.reason}
         for row, verdict in judged
@@ -142,7 +151,7 @@ def _review_file(
     ]
     if as_json:
         return say_json(counts | {"held_work": held, "out": out})
-    say(", ".join(f"{count:,} {word}" for word, count in counts.items()) + f"; wrote {out}" * bool(out))
+    say(_tally(counts) + f"; wrote {out}" * bool(out))
     return say("Held, and left unmarked:\n" + _held_table(held)) if held else None
 
 
@@ -166,11 +175,12 @@ def held(context: typer.Context, batch: Batch = None, as_json: Json = False) -> 
 def _decide(
     context: typer.Context,
     ids: list[str],
-    verdict: Literal["approve", "reject"],
+    verdict: Literal["approve", "reject", "ask_return"],
     reason: str,
     yes: bool,
     dry_run: bool,
     as_json: bool,
+    ground: Ground = "other",
 ) -> None:
     from crowdops.campaign.holds import decide
 
@@ -178,13 +188,16 @@ def _decide(
         "approve": {
             "submitted": "pay",
             "rejected": "reverse the rejection and pay",
+            "returned": "pay, though it was returned",
             "approved": "already paid",
         },
         "reject": {
             "submitted": "reject",
             "rejected": "uphold the rejection",
             "approved": "already paid; mark unusable",
+            "returned": "already returned",
         },
+        "ask_return": {"submitted": "ask the worker to return it, unpaid"},
     }[verdict]
     with opened(context) as campaign:
         ask = gate(
@@ -198,7 +211,7 @@ def _decide(
             yes,
             dry_run,
         )
-        delivery = decide(campaign, ids, verdict, reason, ask)
+        delivery = decide(campaign, ids, verdict, reason, ask, ground)
     finish(delivery, as_json, idle=None if dry_run else "Recorded; no payment changed.")
 
 
@@ -220,12 +233,26 @@ def reject(
     context: typer.Context,
     ids: Ids,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="The worker reads this.")],
+    ground: Annotated[Ground, typer.Option(help="Prolific records this with the rejection.")] = "other",
     yes: Yes = False,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
     """Reject assignments, or uphold a disputed rejection. The next review or tick reopens their slots."""
-    _decide(context, ids, "reject", reason, yes, dry_run, as_json)
+    _decide(context, ids, "reject", reason, yes, dry_run, as_json, ground)
+
+
+@commands.command("return")
+def ask_return(
+    context: typer.Context,
+    ids: Ids,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="The worker reads this.")],
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """On Prolific, ask for work to be returned: unpaid, but with no mark on the worker's record."""
+    _decide(context, ids, "ask_return", reason, yes, dry_run, as_json)
 
 
 @commands.command()

@@ -36,6 +36,9 @@ class TaskSettings(Settings):
     reward: Cents = Field(description="Pay for one assignment; 0 for unpaid or salaried annotators.")
     assignments: int = Field(1, ge=1, le=1_000_000, description="Answers to buy for each item at first.")
     bundle: int = Field(1, ge=1, le=25, description="Items in one HIT. The reward covers them all.")
+    estimate: Seconds | None = Field(
+        None, ge=1, le=DAY, description="How long one HIT takes. Prolific needs it, and judges the pay by it."
+    )
     duration: Seconds = Field(HOUR, ge=30, le=365 * DAY, description="Time allowed for one assignment.")
     lifetime: Seconds = Field(7 * DAY, ge=30, le=365 * DAY, description="How long a HIT stays on offer.")
     auto_approve: Seconds = Field(

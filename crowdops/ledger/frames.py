@@ -27,6 +27,7 @@ WORK: dict[str, tuple[ColumnElement[Any], str]] = {
     "worker": (assignments.c.worker_id, "O"),
     "approved": (assignments.c.status == "approved", "?"),
     "rejected": (assignments.c.status == "rejected", "?"),
+    "returned": (assignments.c.status == "returned", "?"),
     "presumed": (assignments.c.presumed, "?"),
     "reward": (assignments.c.reward, "i8"),
     "fee": (assignments.c.fee, "i8"),

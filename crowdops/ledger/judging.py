@@ -25,7 +25,7 @@ PLACES = (
 CASES = select(
     *PLACES,
     *(assignments.c[name] for name in ("market_id", "batch_id", "status", "usable", "reward", "fee")),
-    *(assignments.c[name] for name in ("auto_approve_at", "hold", "held_by")),
+    *(assignments.c[name] for name in ("accepted_at", "auto_approve_at", "hold", "held_by")),
     *(annotations.c[name] for name in ("item_id", "submitted", "saved", "gold_score")),
     items.c.task_id,
     items.c.gold,

@@ -14,6 +14,7 @@ from crowdops.ledger.tables import outbox
 OPEN = ("queued", "sent", "held")
 IS_OPEN = outbox.c.state.in_(OPEN)
 STATUS_AFTER = {"approve": "approved", "reject": "rejected"}
+ABOUT_A_DECISION = (*STATUS_AFTER, "ask_return")
 CALLS = select(*(outbox.c[field.name] for field in fields(Call))).order_by(outbox.c.id)
 LAST_ID = select(func.max(outbox.c.id))
 
@@ -95,6 +96,14 @@ def decisions_sent(
     )
     rows = matching(connection, query, outbox.c.assignment_id, assignment_ids)
     return {(row.assignment_id, STATUS_AFTER[row.action]): row.payload for row in rows}
+
+
+def returns_asked(connection: Connection, assignment_ids: Collection[int]) -> dict[int, int]:
+    """When the worker was asked to return each of these, if they were."""
+    query = select(outbox.c.assignment_id, outbox.c.sent_at).where(
+        outbox.c.action == "ask_return", outbox.c.state == "done"
+    )
+    return {row[0]: row[1] for row in matching(connection, query, outbox.c.assignment_id, assignment_ids)}
 
 
 def hits_refused_reopening(connection: Connection) -> set[int]:

@@ -5,7 +5,11 @@ from typing import Any, Literal, NamedTuple
 
 from crowdops.config.tasks import TaskSettings
 
-Action = Literal["create_hit", "reopen_hit", "expire_hit", "approve", "reject", "bonus", "notify"]
+Action = Literal[
+    "create_hit", "reopen_hit", "expire_hit", "recruit", "approve", "reject", "ask_return", "bonus", "notify"
+]
+Ground = Literal["no-data", "low-effort", "failed-checks", "too-fast", "other"]
+"""Of a rejection, for a marketplace that asks."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,16 @@ class HitState:
     bonuses: list[Bonus] = field(default_factory=list)
     fee: int | None = None
     """On each assignment, where the marketplace says."""
+
+
+class Charges(NamedTuple):
+    """What a marketplace says it has charged so far for one `kind` of entry on some HITs."""
+
+    hits: list[str]
+    kind: str
+    amount: int
+    fees: int
+    tax: int
 
 
 class Watched(NamedTuple):

@@ -27,7 +27,7 @@ class Decision:
 
 def certainty(status: str, presumed: bool) -> int:
     """A status only moves up this order, so a stale file or reply cannot undo a later one."""
-    return 1 if presumed else {"submitted": 0, "rejected": 2, "approved": 3}[status]
+    return 1 if presumed else {"submitted": 0, "rejected": 2, "returned": 3, "approved": 4}[status]
 
 
 def record_decisions(connection: Connection, made: Sequence[Decision], now: int) -> int:

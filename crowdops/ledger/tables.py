@@ -10,6 +10,7 @@ campaign = Table(
     text("id", primary_key=True),
     text("marketplace", nullable=True),  # set by the first post
     text("currency", nullable=True),  # set by the first post or import
+    text("fee_percent", nullable=True),  # fees and tax in the marketplace's last quote, if it gives one
     number("exchange_revision"),  # how far the embedded exchange has been collected
     number("exchange_pledged", server_default="0"),  # what other programs had pledged there by then
     text("passcode_key", nullable=True),  # the secret from which `prepare` derives passcodes
@@ -104,7 +105,7 @@ assignments = Table(
     link("hit_id", "hits.id", index=True),
     link("batch_id", "batches.id"),
     link("worker_id", "workers.id"),
-    text("status"),  # submitted | approved | rejected, as the marketplace has it
+    text("status"),  # submitted | approved | rejected | returned, as the marketplace has it
     flag("presumed"),  # approved by the clock, in an imported file that does not say so
     flag("usable", nullable=True),  # unknown until judged; paid work can be unusable
     number("reward"),
@@ -166,7 +167,7 @@ decisions = Table(
     metadata,
     serial(),
     link("assignment_id", "assignments.id", index=True),
-    text("verdict"),  # approved | rejected | held | usable | unusable | upheld
+    text("verdict"),  # approved | rejected | returned | held | usable | unusable | upheld
     text("reason"),
     text("made_by"),  # rule | person | dispute | marketplace | import
     number("made_at"),
@@ -177,7 +178,7 @@ entries = Table(
     "entries",
     metadata,
     serial(),
-    text("kind"),  # reward | bonus
+    text("kind"),  # reward | bonus; fee | tax bring what those booked to what the marketplace reports
     link("assignment_id", "assignments.id"),
     link("batch_id", "batches.id"),
     link("worker_id", "workers.id"),

@@ -54,12 +54,13 @@ def within(column: ColumnElement[Any], batch: int | None) -> list[ColumnElement[
 
 
 def money_by(connection: Connection, owner: str, batch: int | None = None) -> Tally:
-    """`rewards`, `bonuses` and `fees` for each `batch_id` or `worker_id`."""
+    """`rewards`, `bonuses`, `fees` and the `tax` among those, for each `batch_id` or `worker_id`."""
     tally: Tally = defaultdict(Counter)
     query = select(entries.c[owner], entries.c.kind, total(entries.c.amount), total(entries.c.fee))
     query = query.where(*within(entries.c.batch_id, batch)).group_by(entries.c[owner], entries.c.kind)
     for key, kind, amount, fee in connection.execute(query):
         tally[key].update({"rewards" if kind == "reward" else "bonuses": amount, "fees": fee})
+        tally[key]["tax"] += fee * (kind == "tax")
     return tally
 
 

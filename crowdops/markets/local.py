@@ -10,7 +10,7 @@ from crowdops.exchange.workers import qualified_workers
 from crowdops.ledger.rows import chunks
 from crowdops.markets.mturk import MTurkMarket
 from crowdops.markets.mturk_shapes import requirements_for
-from crowdops.markets.protocol import Admission
+from crowdops.markets.protocol import Admission, Customs
 from crowdops.markets.transport import R, RefusalError, T
 
 LOCAL_IDENTITY = "the local exchange"
@@ -47,6 +47,7 @@ class LocalTransport:
 
 class LocalMarket(MTurkMarket):
     embedded = True
+    customs = Customs(on_own_site=True)
 
     def __init__(self, exchange: Exchange) -> None:
         super().__init__(LOCAL_IDENTITY, LocalTransport(exchange))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from crowdops.config.workers import QualSettings
 from crowdops.exchange.request import Shape
@@ -10,7 +11,7 @@ from crowdops.formats.question_form import write_test
 from crowdops.ledger.records import Call, Outcome, Watched
 from crowdops.markets import mturk_reads
 from crowdops.markets.mturk_calls import MTurkCalls
-from crowdops.markets.protocol import Admission, Progress, Reading
+from crowdops.markets.protocol import Admission, Customs, Progress, Quote, Reading, admitted_by_lists
 from crowdops.markets.transport import RefusalError, Transport, listing
 
 WORKER_ID = re.compile("A[A-Z0-9]{1,63}")
@@ -18,11 +19,24 @@ WORKER_ID = re.compile("A[A-Z0-9]{1,63}")
 
 class MTurkMarket:
     embedded = False
+    customs = Customs()
 
     def __init__(self, identity: str, transport: Transport) -> None:
         self.identity = identity
         self._transport = transport
         self._calls = MTurkCalls(transport)
+
+    def quote(self, terms: Shape, slots: int) -> Quote | None:
+        return None
+
+    def drafted(self, terms: Shape, slots: int) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def out_of_step(self) -> list[str]:
+        return []
+
+    def stalled(self) -> list[str]:
+        return []
 
     def send(self, calls: Sequence[Call], on_each: Callable[[], None]) -> list[Outcome]:
         return self._calls.send(calls, on_each)
@@ -93,10 +107,7 @@ class MTurkMarket:
         return WORKER_ID.fullmatch(text) is not None
 
     def eligible_workers(self, admission: Admission, enough: int) -> set[str] | None:
-        if not admission.holding:
-            return None
-        admitted = set.intersection(*(set(self.holders(name)) for name in admission.holding))
-        return admitted.difference(*(self.holders(name) for name in admission.lacking))
+        return admitted_by_lists(self, admission)
 
     def close(self) -> None:
         self._transport.close()

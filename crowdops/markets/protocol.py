@@ -1,12 +1,13 @@
 """What a campaign needs from a marketplace."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from crowdops.config.workers import QualSettings
 from crowdops.errors import CrowdopsError
-from crowdops.ledger.records import Call, HitState, Outcome, Watched
+from crowdops.ledger.records import Call, Charges, HitState, Outcome, Watched
 
 Progress = Callable[[int, int], None]
 """Told how many of how many are done."""
@@ -36,6 +37,34 @@ class Admission:
 class Reading:
     hits: list[HitState]
     vanished: list[str]
+    charges: list[Charges] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Quote:
+    """A marketplace's own price for some slots."""
+
+    rewards: int
+    total: int
+    """With fees and tax."""
+    currency: str
+    funds: int | None
+    """What the account has to spend."""
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Customs:
+    """Where marketplaces differ in what the campaign should do. The defaults are MTurk's."""
+
+    on_own_site: bool = False
+    """The work is done on the campaign's own site, which can show its tools and its files."""
+    return_wait: int | None = None
+    """Before a rule rejects, the worker is asked to return the work, and has this long to do so."""
+    fills_bundles: bool = False
+    """A bundle short of items waits for more while any may come."""
+    hourly_floor: Callable[[str], int] | None = None
+    """The least pay allowed, in a currency."""
 
 
 class Marketplace(Protocol):
@@ -43,6 +72,19 @@ class Marketplace(Protocol):
     """What a ledger is bound to."""
     embedded: bool
     """Whether its HITs are on the exchange in the campaign's own database, and so arrive without polling."""
+    customs: Customs
+
+    def quote(self, terms: dict[str, Any], slots: int) -> Quote | None:
+        """None where the fee schedule tells the price. Raises InputError for terms that would be refused."""
+
+    def drafted(self, terms: dict[str, Any], slots: int) -> AbstractContextManager[None]:
+        """Keep a draft there while a person decides. It costs nothing, and is gone afterwards if unused."""
+
+    def out_of_step(self) -> list[str]:
+        """Where HITs are recruited for by study: the studies that need a `recruit` call. Asks nobody."""
+
+    def stalled(self) -> list[str]:
+        """What keeps work from being done until a person acts. Asks nobody."""
 
     def send(self, calls: Sequence[Call], on_each: Callable[[], None]) -> list[Outcome]:
         """Make each call once. A call whose fate is unknown is never repeated here."""
@@ -76,3 +118,10 @@ class Marketplace(Protocol):
         """Up to `enough` workers who qualify, or None where the crowd cannot be listed."""
 
     def close(self) -> None: ...
+
+
+def admitted_by_lists(market: Marketplace, admission: Admission) -> set[str] | None:
+    if not admission.holding:
+        return None
+    admitted = set.intersection(*(set(market.holders(name)) for name in admission.holding))
+    return admitted.difference(*(market.holders(name) for name in admission.lacking))

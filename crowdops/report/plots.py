@@ -20,7 +20,7 @@ PERIODS = {MINUTE: "minute", HOUR: "hour", DAY: "day", axes.WEEK: "week"}
 
 
 def _by_status(work: pd.DataFrame, column: str) -> dict[str, tuple[str, Any]]:
-    undecided = ~work["approved"] & ~work["rejected"]
+    undecided = ~work["approved"] & ~work["rejected"] & ~work["returned"]
     parts = (("approved", "main", work["approved"]), ("undecided", "soft", undecided))
     return {
         label: (tone, work[column][chosen].dropna().to_numpy())

@@ -32,6 +32,7 @@ def work_by(work: pd.DataFrame, owner: str) -> pd.DataFrame:
         assignments=("approved", "size"),
         approved=("approved", "sum"),
         rejected=("rejected", "sum"),
+        returned=("returned", "sum"),
         presumed_paid=("presumed", "sum"),
         median_seconds=("seconds", "median"),
         first_at=("submitted_at", "min"),
@@ -40,7 +41,7 @@ def work_by(work: pd.DataFrame, owner: str) -> pd.DataFrame:
     decided = table["approved"] + table["rejected"]
     hourly = hourly_by(paid_time(work), owner).round().astype(int).map(decimal_text)
     return table.astype({"first_at": "Int64", "last_at": "Int64"}).assign(
-        submitted=table["assignments"] - decided,
+        submitted=table["assignments"] - decided - table["returned"],
         approval_rate=table["approved"] / decided,
         hourly=hourly.reindex(table.index),
     )

@@ -2,14 +2,25 @@
 
 from starlette.routing import Route
 
-from crowdops.web.site import external, history, lead_items, leads, qualifying, sign_in, tasks, working
+from crowdops.web.site import (
+    external,
+    history,
+    lead_items,
+    leads,
+    prolific,
+    qualifying,
+    sign_in,
+    tasks,
+    working,
+)
 from crowdops.web.site.guard import Page, not_found
 from crowdops.web.site.static import static_file
 from crowdops.web.site.visit import Site
 
 
 def site_routes(site: Site) -> list[Route]:
-    parts = (working, tasks, sign_in, external, qualifying, history, leads, lead_items)
+    site.guest_exit = prolific.exit_address
+    parts = (working, tasks, sign_in, prolific, external, qualifying, history, leads, lead_items)
     pages = [page for part in parts for page in part.PAGES]
     return [
         Route("/static/{version}/{name:path}", static_file),

@@ -1,0 +1,1 @@
+"""Prolific as a marketplace. It recruits and pays; the campaign's own exchange hands out the items."""
