@@ -32,6 +32,8 @@ AFTER_EFFECT = ("lose_reply", "cut_reply")
 class Faults:
     """`rule(operation, nth)` gives a name from REFUSALS or AFTER_EFFECT, or a function to call after."""
 
+    refusals = REFUSALS
+
     def __init__(self, app):
         self.app, self.calls = app, Counter()
         self.clear()
@@ -44,14 +46,16 @@ class Faults:
         self.calls.clear()
         self.rule = lambda asked, nth: name if asked == operation and nth in nths else None
 
+    def operation_of(self, scope):
+        return dict(scope.get("headers", ())).get(b"x-amz-target", b"").decode().rpartition(".")[2]
+
     async def __call__(self, scope, receive, send):
-        operation = dict(scope.get("headers", ())).get(b"x-amz-target", b"").decode().rpartition(".")[2]
-        if not operation:
+        if not (operation := self.operation_of(scope)):
             return await self.app(scope, receive, send)
         self.calls[operation] += 1
         chosen = self.rule(operation, self.calls[operation])
-        if chosen is None or chosen in REFUSALS:
-            return await REFUSALS.get(chosen, self.app)(scope, receive, send)
+        if chosen is None or chosen in self.refusals:
+            return await self.refusals.get(chosen, self.app)(scope, receive, send)
 
         async def discard(message):
             pass
