@@ -99,9 +99,9 @@ class Exchange:
         self._followed_clock_at = turn.now
 
     @contextmanager
-    def view(self) -> Iterator[Turn]:
+    def view(self, snapshot: bool = True) -> Iterator[Turn]:
         """For reading only. It keeps no writer waiting, and shows the clock's effects as of the last turn."""
-        with self.database.read() as connection:
+        with self.database.read() if snapshot else self.database.glance() as connection:
             yield Turn(connection, clock.now(), *self._settings)
 
     def run_all(self, jobs: Sequence[Callable[[Turn], T]]) -> list[T | Exception]:

@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, create_engine, event, exc, make_url
+from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
 from sqlalchemy import Connection as Connection
 
 from crowdops.errors import CrowdopsError, InputError
@@ -78,10 +79,20 @@ class Database:
             yield connection
             connection.commit()
 
+    @cached_property
+    def _glancing(self) -> Engine:
+        if self.file:
+            return self.engine
+        return create_engine(self.url, isolation_level="AUTOCOMMIT", pool_size=8, max_overflow=0)
+
+    def glance(self) -> AbstractContextManager[Connection]:
+        """For reads that need no common snapshot. On PostgreSQL each is one round trip in place of five."""
+        return self.connect(self._glancing)
+
     @contextmanager
-    def connect(self) -> Iterator[Connection]:
+    def connect(self, engine: Engine | None = None) -> Iterator[Connection]:
         try:
-            with self.engine.connect() as connection:
+            with (engine or self.engine).connect() as connection:
                 yield connection
         except (exc.IntegrityError, exc.ProgrammingError):
             raise
@@ -90,6 +101,7 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        self._glancing.dispose()
 
 
 def _set_sqlite_pragmas(connection: Any, _: Any) -> None:

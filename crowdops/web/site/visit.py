@@ -35,16 +35,18 @@ class Site:
         self.jobs, self.limiter = Jobs(campaign.folder), RateLimiter()
         self.guest_exit: GuestExit = lambda turn, assignment: "/history"
 
-    def _read(self, job: Callable[[Turn], T]) -> T:
-        with self.campaign.exchange.view() as turn:
+    def _read(self, job: Callable[[Turn], T], snapshot: bool) -> T:
+        with self.campaign.exchange.view(snapshot) as turn:
             return job(turn)
 
     async def read(self, job: Callable[[Turn], T]) -> T:
-        return await run_in_threadpool(self._read, job)
+        return await run_in_threadpool(self._read, job, True)
 
     async def look_up(self, job: Callable[[Turn], T]) -> T:
         """For a few rows by key. SQLite gives them sooner than a thread could start."""
-        return self._read(job) if self.campaign.database.file else await self.read(job)
+        if self.campaign.database.file:
+            return self._read(job, False)
+        return await run_in_threadpool(self._read, job, False)
 
 
 @dataclass
