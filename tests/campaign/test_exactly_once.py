@@ -124,7 +124,9 @@ def test_random_faults_never_double_or_lose_anything(remote, clock, monkeypatch,
         else:
             under_faults(*{"post": post, "review": ("review", "--yes")}.get(action, ("tick",)))
     clock.advance(25 * HOUR)
-    for command in (post, *bonuses.values(), ("review", "--yes"), ("tick",)):
+    remote.run(*post)
+    honest += remote.work("ALAST")
+    for command in (*bonuses.values(), ("review", "--yes"), ("tick",)):
         remote.run(*command)
     assert commits.struck
     assert_books_agree(remote, list(bonuses))
