@@ -1,4 +1,3 @@
-import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -32,16 +31,6 @@ def visitor(lab, open_site):
         return signed_in
 
     return sign_in
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium")):
-        pytest.skip("there is no `chromium` on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture
