@@ -12,6 +12,7 @@ import numpy as np
 from mask_grabcut import BASELINES, run_grabcut
 
 from crowdops.formats.mask_answers import read_mask_answers
+from crowdops.mask.learn import calibrate
 from crowdops.mask.potentials import choose_potentials
 from crowdops.pipelines.denoise import UNCERTAIN_BELOW
 from crowdops.pipelines.mask_evaluation import evaluate, evaluate_masks, patches_of
@@ -54,7 +55,7 @@ class Tables:
         masks = []
         for taught, tested in split_jobs(self.jobs(options.depth, crowd)):
             lessons, ready = prepare_lessons(taught, self.truths, options, recipe, Workers())
-            model = lessons.learn(recipe, Workers())
+            model = calibrate(lessons.examples, lessons.learn(recipe, Workers()))
             ready = replace(ready, models={**ready.models, model.evidence: model})
             masks += [each.mask for job in tested for each in segment_job(ready, False, job)]
         return masks
@@ -90,7 +91,8 @@ class Tables:
         self.report("Stereo", Options("stereo"))
         self.report("LIDAR and a simulated outline", Options("lidar"), crowd=True)
         self.report("Boxes alone", Options("none"))
-        print(f"\nThe simulated outlines alone: {evaluate_masks(self.outlines, self.kitti).mean_iou:.3f}.")
+        drawn = evaluate_masks(self.outlines, self.kitti).items
+        print(f"\nThe simulated outlines alone: {np.mean([drawn[item] for item in lidar.items]):.3f}.")
         groups = (f"{each.name} {each.mean_iou:.3f}" for each in lidar.by_size + lidar.by_occlusion)
         print(f"With LIDAR: {', '.join(groups)}.")
 

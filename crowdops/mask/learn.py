@@ -1,15 +1,24 @@
 """Fitting a model to objects whose true masks are known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from crowdops.mask.cut import best_labels
 from crowdops.mask.grid import blur, sigmoid
-from crowdops.mask.mix import fit_mix
-from crowdops.mask.model import Model, mixed, segment, signs_of_quality, terms_of, to_pixels, unary_maps
+from crowdops.mask.mix import Mix, fit_mix
+from crowdops.mask.model import (
+    Model,
+    infer,
+    mixed,
+    segment,
+    signs_of_quality,
+    terms_of,
+    to_pixels,
+    unary_maps,
+)
 from crowdops.mask.patch import NOTHING, Array, Patch
 from crowdops.mask.shapes import Shapes
 from crowdops.mask.ssvm import Case, Mapper, fit_weights
@@ -18,6 +27,8 @@ from crowdops.mask.view import View
 PASSES = 3
 SAMPLES = 200_000
 MAX_CUTS = 120
+CALIBRATION_PARTS = 3
+USUAL_CONFIDENCE = np.array([0.0, 1, 0, 0, 0, 0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +64,19 @@ def learn(
     mapper: Mapper = map,
 ) -> Model:
     """With no passes, the energy is linear in the potentials themselves, as in the paper."""
+    mixes, unaries = _fit_mixes(examples, potentials, passes)
+    chosen = [examples[index] for index in np.random.default_rng(0).permutation(len(examples))[:MAX_CUTS]]
+    cases = [
+        Case(terms_of(each.view, unaries[each.view], potentials), each.coverage > 0.5, each.counted)
+        for each in chosen
+    ]
+    return Model(evidence, potentials, mixes, fit_weights(cases, mapper), USUAL_CONFIDENCE, shapes)
+
+
+def _fit_mixes(
+    examples: Sequence[Example], potentials: Sequence[str], passes: int
+) -> tuple[tuple[Mix, ...], dict[View, Array]]:
+    """One mix for each pass, and the unary terms that each view ends with."""
     random = np.random.default_rng(0)
     views = _fresh_views(examples)
     objects = len({example.item for example in examples})
@@ -66,14 +90,30 @@ def learn(
         unaries = {view: mixed(maps.pop(view), mixes[-1]) for view in views}
         for view in views:
             view.belief = sigmoid(unaries[view][0])
-    cases = [
-        Case(terms_of(each.view, unaries[each.view], potentials), each.coverage > 0.5, each.counted)
-        for each in examples
-    ]
-    weights = fit_weights([cases[index] for index in random.permutation(len(cases))[:MAX_CUTS]], mapper)
-    return Model(
-        evidence, potentials, tuple(mixes), weights, _fit_confidence(examples, cases, weights), shapes
-    )
+    return tuple(mixes), unaries
+
+
+def calibrate(examples: Sequence[Example], model: Model) -> Model:
+    """Fit the confidence. A mix flatters the objects that it learnt from, so it is refitted without them."""
+    items = sorted({example.item for example in examples})  # keeps a scene's frames together
+    parts = {item: index * CALIBRATION_PARTS // len(items) for index, item in enumerate(items)}
+    signs, scores = [], []
+    for part in range(min(CALIBRATION_PARTS, len(items))):
+        taught = [each for each in examples if parts[each.item] != part] or examples
+        tested = [each for each in examples if parts[each.item] == part]
+        stranger = replace(model, mixes=_fit_mixes(taught, model.potentials, len(model.mixes))[0])
+        views = _fresh_views(tested)
+        terms = dict(zip(views, infer(views, [stranger] * len(views)), strict=True))
+        for each in tested:
+            gain = terms[each.view].gain(model.weights)
+            labels = best_labels(gain, terms[each.view].costs(model.weights))
+            signs.append(signs_of_quality(each.view, labels))
+            scores.append(each.truth.score(to_pixels(each.view, labels, gain)))
+    design = np.array(signs)
+    # With few examples, stay near the belief's own estimate.
+    stiffness = 0.05 * np.eye(len(USUAL_CONFIDENCE))
+    change = np.linalg.solve(design.T @ design + stiffness, design.T @ (scores - design @ USUAL_CONFIDENCE))
+    return replace(model, confidence=USUAL_CONFIDENCE + change)
 
 
 def score_examples(examples: Sequence[Example], model: Model) -> list[float]:
@@ -97,18 +137,3 @@ def _sample(example: Example, maps: Array, count: int, random: np.random.Generat
     count = round(count * min(2.0, chances.sum() / (2 * float(example.coverage.sum()) + 1)))
     cells = random.choice(len(chances), count, p=chances / chances.sum())
     return maps.reshape(len(maps), -1).T[cells], example.coverage.ravel()[cells]
-
-
-def _fit_confidence(examples: Sequence[Example], cases: Sequence[Case], weights: Array) -> Array:
-    signs, scores = [], []
-    for example, (terms, _, _) in zip(examples, cases, strict=True):
-        labels = best_labels(gain := terms.gain(weights), terms.costs(weights))
-        signs.append(signs_of_quality(example.view, labels))
-        scores.append(example.truth.score(to_pixels(example.view, labels, gain)))
-    design = np.array(signs)
-    # With few examples, stay near the belief's own estimate.
-    usual = np.array([0, 1, 0, 0, 0, 0])
-    change = np.linalg.solve(
-        design.T @ design + 0.05 * np.eye(len(usual)), design.T @ (scores - design @ usual)
-    )
-    return np.asarray(usual + change)

@@ -29,20 +29,18 @@ class Card:
     kept: float  # the IoU of before and after
 
 
-def make_card(photo: Array | None, size: Size, before: Patch, after: Patch) -> Card:
+def make_card(photo: Array | None, size: Size, before: Patch, after: Patch, around: Window | None) -> Card:
+    """`around` is where the object was looked for, which shows why little or nothing of it was found."""
     whole = Window.of_image(size)
-    window = Window.spanning([patch.window for patch in (before, after) if patch.area] or [whole])
-    window = window.grown(4 + max(window.size) // 10).within(whole)
+    drawn = Window.spanning([patch.window for patch in (before, after) if patch.area] or [whole])
+    window = around or drawn.grown(4 + max(drawn.size) // 10).within(whole)
     height, width = window.size
     zoom = min(1.0, CARD_PIXELS / max(height, width))
     jpeg = b""
     if photo is not None:
-        small = Grid(window, (max(1, round(height * zoom)), max(1, round(width * zoom)))).resample(
-            photo[window.slices]
-        )
-        jpeg = cv2.imencode(".jpg", cv2.cvtColor(small, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 80])[
-            1
-        ].tobytes()
+        grid = Grid(window, (max(1, round(height * zoom)), max(1, round(width * zoom))))
+        small = cv2.cvtColor(grid.resample(photo[window.slices]), cv2.COLOR_RGB2BGR)
+        jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
     paths = [_path(patch, window, 0.4 / zoom) for patch in (before, after)]
     return Card(
         width, height, base64.b64encode(jpeg).decode(), paths[0], paths[1], round(before.iou(after), 3)

@@ -119,12 +119,16 @@ def segment_job(options: Options, cards: bool, job: Job) -> list[Outcome]:
         views, bystanders = everyone[: len(places)], everyone[len(places) :]
         found = _segment_views(frame, views, bystanders, options)
         results = {index: (view, each) for index, view, each in zip(places, views, found, strict=True)}
+        for view in everyone:  # they point at each other, which would keep them until a full collection
+            view.neighbours.clear()
     outcomes = []
     for index, target in enumerate(targets):
+        around = None
         if frame and index in results:
             view, result = results[index]
             evidence = evidence_name(evidence_of(frame, view)) + "+sam" * bool(view.sam)
             before = view.grid.restore(view.first_guess) if cards else NOTHING
+            around = view.grid.window
         else:
             result = _by_vote_alone(target.votes)
             evidence, before = "votes" if target.votes else "box", result.patch
@@ -139,7 +143,9 @@ def segment_job(options: Options, cards: bool, job: Job) -> list[Outcome]:
             target.answers,
             evidence,
         )
-        card = make_card(frame.photo if frame else None, size, before, result.patch) if cards else None
+        card = (
+            make_card(frame.photo if frame else None, size, before, result.patch, around) if cards else None
+        )
         outcomes.append(Outcome(mask, card))
     return outcomes
 

@@ -14,7 +14,7 @@ from crowdops.formats.kitti import read_boxes, read_calibration
 from crowdops.formats.mask_answers import MaskAnswer
 from crowdops.mask.fit_shapes import Known, fit_averages, fit_car
 from crowdops.mask.frame import BOX_CELLS, find_bodies, make_views
-from crowdops.mask.learn import PASSES, Example, learn
+from crowdops.mask.learn import PASSES, Example, calibrate, learn
 from crowdops.mask.model import Model, sam_evidence
 from crowdops.mask.potentials import choose_potentials
 from crowdops.mask.shapes import VEHICLES, Shapes
@@ -75,7 +75,7 @@ def train(
     planned = jobs_with_one_depth(plan_jobs(answers, scenes), options)
     with Workers(jobs) as workers:
         lessons, ready = prepare_lessons(planned, truths, options, recipe, workers)
-        models = [*ready.models.values(), lessons.learn(recipe, workers)]
+        models = [*ready.models.values(), calibrate(lessons.examples, lessons.learn(recipe, workers))]
     return models, len({example.item for example in lessons.examples})
 
 
@@ -85,8 +85,9 @@ def prepare_lessons(
     """With SAM, the model that prompts it is learnt first, and the options returned hold that one."""
     options, shapes = replace(options, models={}), fit_shapes(planned, truths, options, recipe)
     if options.sam:
-        first = gather(planned, truths, replace(options, sam=None), shapes).learn(recipe, workers)
-        options = replace(options, models={first.evidence: first})
+        first = gather(planned, truths, replace(options, sam=None), shapes)
+        model = calibrate(first.examples, first.learn(recipe, workers))
+        options = replace(options, models={model.evidence: model})
     return gather(planned, truths, options, shapes), options
 
 

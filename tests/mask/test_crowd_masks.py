@@ -140,3 +140,9 @@ def test_an_extreme_outline_is_kept(crowd, polygon):
     row = crowd.answer(ITEM, "A", "careful") | {"polygons": [polygon]}
     (mask,) = cleaned([row]).masks
     assert mask.patch.iou(parse_mask_answer(row).patch(crowd.items[ITEM].size)) > 0.5
+
+
+def test_two_items_that_were_given_the_same_outline_are_both_worth_another(crowd):
+    theirs = crowd.answer(NEIGHBOUR, "B", "careful")
+    assert not cleaned([crowd.answer(ITEM, "A", "careful"), theirs]).uncertain_items()
+    assert sorted(cleaned([wrong(crowd, "A"), theirs]).uncertain_items()) == [ITEM, NEIGHBOUR]

@@ -59,7 +59,17 @@ def test_an_items_name_stays_text_in_the_gallery_and_in_file_names(cli, crowd, s
     row = crowd.answer("pebble-001", "A", "careful") | {"item": "../<script>x</script>"}
     assert cli("denoise", saved([row]), "--png", "--out", tmp_path / "out").code == 0
     assert "<script>" not in (tmp_path / "out/gallery.html").read_text()
-    assert [path.name for path in (tmp_path / "out/masks").iterdir()] == ["_script_x_script_.1.png"]
+    assert [path.name for path in (tmp_path / "out/masks").glob("*.png")] == ["_script_x_script_.1.png"]
+
+
+def test_a_second_run_leaves_no_stale_pngs_and_keeps_other_files(segment, street, tmp_path):
+    segment("--png")
+    (tmp_path / "out/masks/mine.1.png").touch()
+    (street / "label_2/000000.txt").write_text("")
+    segment("--png")
+    names = [path.name for path in (tmp_path / "out/masks").glob("*.png")]
+    assert len(names) == 8 + 1
+    assert "mine.1.png" in names
 
 
 def test_one_bad_frame_is_reported_and_only_it_is_done_once_mended(segment, street, tmp_path):

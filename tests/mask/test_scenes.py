@@ -18,8 +18,12 @@ from crowdops.mask.cars import STYLES, car_family
 from crowdops.mask.depth import dense_depth
 from crowdops.mask.geometry import Box, Calibration
 from crowdops.mask.patch import fill_polygons
+from crowdops.mask.shapes import Shapes
 from crowdops.pipelines.denoise import Options, denoise
+from crowdops.pipelines.mask_jobs import plan_jobs
 from crowdops.pipelines.mask_options import read_options
+from crowdops.pipelines.mask_truth import Truths
+from crowdops.pipelines.train import Recipe, fit_shapes
 
 SIZE = (250, 828)
 CAMERA = Calibration(np.array([[480.0, 0, 414, 0], [0, 480, 112, 0], [0, 0, 1, 0]]))
@@ -71,6 +75,31 @@ def test_a_scene_cleans_outlines_and_overrules_a_blank_or_misplaced_one(street, 
         "street/000000/1",
         "street/000001/1",
     ]
+
+
+def test_a_car_outlined_alone_is_cleaned_as_well_as_among_its_neighbours(street, street_truth):
+    random = np.random.default_rng(0)
+    answers = [
+        parse_mask_answer(
+            {"item": item, "worker": "W", "polygons": simulate_outline(patch, "sloppy", random)}
+        )
+        for item, patch in street_truth.items()
+    ]
+    alone = [denoise([answer], street, Options("lidar")) for answer in answers]
+    assert [[mask.item for mask in each.masks] for each in alone] == [[item] for item in street_truth]
+    together = mean_iou(denoise(answers, street, Options("lidar")), street_truth)
+    assert np.mean([mean_iou(each, street_truth) for each in alone]) > together - 0.01
+
+
+def test_a_class_without_meshes_gets_its_average_shape(street, street_truth):
+    for path in street.glob("label_2/*"):
+        path.write_text(path.read_text().replace("Car", "Buggy"))
+    planned, options = plan_jobs(None, street), Options()
+    shapes = fit_shapes(planned, Truths(street), options, Recipe())
+    assert list(shapes.averages) == ["Buggy"]
+    frame, true = planned[0].load("none"), street_truth["street/000000/1"]
+    average, block = (fill_polygons(frame.bodies(each)[1].silhouette, SIZE) for each in (shapes, Shapes()))
+    assert average.iou(true) > block.iou(true) + 0.05
 
 
 def test_other_classes_are_segmented_by_option_and_boxes_out_of_sight_are_empty(street):

@@ -1,4 +1,4 @@
-"""Evidence from SAM. The few potentials marked `beside_sam` join it; more only overfit."""
+"""Evidence from SAM. It is prompted with the usual model's belief, so few other potentials need join it."""
 
 import numpy as np
 
@@ -16,12 +16,6 @@ def sam(view: View) -> list[Array]:
         distance = signed_distance(logits > 0) / (0.05 * view.span)
         maps += [np.tanh(logits / 2), np.tanh(logits / 8), np.tanh(distance)]
     return maps
-
-
-@potential("sam", paper=True)
-def prior(view: View) -> list[Array]:
-    """What all the other evidence led to, before SAM was asked."""
-    return [2 * view.first_belief - 1]
 
 
 @potential("sam", "box")
