@@ -11,7 +11,7 @@ import numpy as np
 
 from crowdops.formats.mask_answers import read_mask_answers
 from crowdops.mask.patch import Patch, Window
-from crowdops.pipelines.denoise import UNCERTAIN_BELOW, denoise
+from crowdops.pipelines.denoise import denoise
 from crowdops.pipelines.mask_jobs import learn_workers, plan_jobs
 from crowdops.pipelines.mask_options import DEFAULT_SAM, Options
 from crowdops.pipelines.mask_truth import Truths
@@ -53,13 +53,14 @@ class Study:
         return self.truth[answers[0].item].score(Patch.of(2 * votes > len(answers), *window[:2]))
 
     def clean(self, chosen, with_records=False):
-        """The IoU and the confidence of each item in `chosen`, which maps it to its answers."""
+        """IoU, confidence and `uncertain` for each item in `chosen`, which maps it to its answers."""
         found = {}
         for items, options, records in self.folds:
             answers = [answer for item in items for answer in chosen.get(item, ())]
             result = denoise(answers, None, options, known_reliability=records if with_records else {})
             assert not result.failures, result.failures
-            found |= {m.item: (self.truth[m.item].score(m.patch), m.confidence) for m in result.masks}
+            for mask in result.masks:
+                found[mask.item] = self.truth[mask.item].score(mask.patch), mask.confidence, mask.uncertain
         return np.array([found[item] for item in chosen])
 
     def orders(self, draws):
@@ -105,16 +106,15 @@ def print_careful(study):
 
 def print_buying(cleaned):
     """What one more outline is worth, for items that `tick` would and would not send out again."""
-    print("\n| Outlines so far | Confidence | Share | Mean confidence | Mean IoU | Gain from one more |")
+    print("\n| Outlines so far | Masks | Share | Mean confidence | Mean IoU | Gain from one more |")
     print("|---|---|---|---|---|---|")
     for count in (1, 2):
-        (iou, confidence), then = cleaned[count].T, cleaned[count + 1][:, 0]
-        unsure = confidence < UNCERTAIN_BELOW
-        for name, own in ((f"under {UNCERTAIN_BELOW}", unsure), ("the rest", ~unsure)):
+        (iou, confidence, unsure), then = cleaned[count].T, cleaned[count + 1][:, 0]
+        for name, own in (("uncertain", unsure > 0), ("the rest", unsure == 0)):
             figures = (own, confidence[own], iou[own], (then - iou)[own])
             print(f"| {count} | {name} | {' | '.join(f'{np.mean(each):.3f}' for each in figures)} |")
-    iou, confidence = np.array([cleaned[count] for count in (1, 2, 3)]).transpose(2, 0, 1)
-    bought = np.cumprod(confidence[:2] < UNCERTAIN_BELOW, axis=0).sum(axis=0)
+    iou, _, unsure = np.array([cleaned[count] for count in (1, 2, 3)]).transpose(2, 0, 1)
+    bought = np.cumprod(unsure[:2] > 0, axis=0).sum(axis=0)
     reached = iou[bought, np.arange(len(bought))].mean()
     print(f"\nBuying up to 3 while uncertain: {1 + bought.mean():.2f} outlines an item, IoU {reached:.4f}.")
 
@@ -123,7 +123,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sam", action="store_true")
-    parser.add_argument("--draws", type=int, default=40)
+    parser.add_argument("--draws", type=int, default=30)
     given = parser.parse_args()
     study = Study(given.data / "crowd-polygons", DEFAULT_SAM if given.sam else None)
     cleaned = print_cleaning(study, list(study.orders(given.draws)))

@@ -16,6 +16,7 @@ from crowdops.formats.masks import Rle, checked_rle, decode_rle, encode_rle
 from crowdops.mask.patch import Patch, fill_polygons
 
 UNNAMED_CLASS = "object"
+UNCERTAIN_BELOW = 0.85
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,12 @@ class ItemMask:
     source: Literal["automatic", "people"]
     outlines: int = 0  # the answers behind it
     evidence: str = ""
+    agreed: bool = False  # several workers drew much the same
+
+    @property
+    def uncertain(self) -> bool:
+        """Whether another outline is worth buying. A small object stays imprecise however many agree."""
+        return self.confidence < UNCERTAIN_BELOW and not self.agreed
 
     @property
     def patch(self) -> Patch:
@@ -61,6 +68,7 @@ def write_coco(path: Path, masks: Iterable[ItemMask], reliability: Mapping[str, 
                 "source": mask.source,
                 "outlines": mask.outlines,
                 "evidence": mask.evidence,
+                "agreed": mask.agreed,
             }
             stream.write((b"\n" if count == 1 else b",\n") + orjson.dumps(annotation))
         rest = {
@@ -96,6 +104,7 @@ def read_coco(path: Path) -> Iterator[ItemMask]:
                 "automatic" if each.get("source") == "automatic" else "people",
                 int(each.get("outlines", 0)),
                 str(each.get("evidence", "")),
+                each.get("agreed") is True,
             )
     except BadFileError:
         raise

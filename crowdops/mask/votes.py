@@ -15,6 +15,7 @@ from crowdops.mask.reliability import USUAL_RELIABILITY, agreement
 
 SAME_OBJECT_IOU = 0.3
 COPY_IOU = 0.7
+AGREED_IOU, AGREED_CERTAINTY = 0.65, 0.9
 BLANK_VOICE = 0.9  # one worker who sees the object beats one who does not
 BOX_VOICE = 1.5
 STRAY_VOICE = 0.3
@@ -39,6 +40,12 @@ class Votes:
         if len(self.outlines) > 1:
             return self.certainty * (1 + 2 * self.agreement) / 3
         return self.certainty * self.reliability
+
+    @property
+    def agreed(self) -> bool:
+        """Several workers drew much the same, and few drew anything else. One more would change little."""
+        workers = {outline.worker for outline in self.outlines}
+        return len(workers) > 1 and self.agreement >= AGREED_IOU and self.certainty >= AGREED_CERTAINTY
 
     @cached_property
     def window(self) -> Window:

@@ -5,15 +5,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from crowdops.formats.coco import ItemMask
+from crowdops.formats.coco import UNCERTAIN_BELOW, ItemMask
 from crowdops.formats.mask_answers import MaskAnswer
 from crowdops.pipelines.mask_jobs import Job, learn_workers, plan_jobs
 from crowdops.pipelines.mask_options import Options
 from crowdops.pipelines.mask_photo import segment_job
 from crowdops.pipelines.parallel import Failure, Workers
-
-# Below this confidence, another outline is worth buying.
-UNCERTAIN_BELOW = 0.85
 
 __all__ = ["UNCERTAIN_BELOW", "Denoised", "Options", "denoise"]
 
@@ -24,10 +21,10 @@ class Denoised:
     reliability: dict[str, float]  # of each worker who shared an item with another: their expected IoU
     failures: dict[str, Failure]  # by photo or frame; its items have no masks
 
-    def uncertain_items(self, below: float = UNCERTAIN_BELOW) -> list[str]:
+    def uncertain_items(self) -> list[str]:
         """Least certain first."""
         ranked = sorted(self.masks, key=lambda mask: mask.confidence)
-        return list(dict.fromkeys(mask.item for mask in ranked if mask.confidence < below))
+        return list(dict.fromkeys(mask.item for mask in ranked if mask.uncertain))
 
 
 def with_reliability(job: Job, reliability: Mapping[str, float]) -> Job:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 
-from crowdops.formats.coco import ItemMask
+from crowdops.formats.coco import UNCERTAIN_BELOW, ItemMask
 from crowdops.formats.files import write_text
 from crowdops.mask.grid import Grid
 from crowdops.mask.patch import Array, Patch, Size, Window
@@ -62,12 +62,11 @@ def write_gallery(
     path: Path,
     shown: Sequence[tuple[ItemMask, Card | None]],
     total: int,
-    uncertain_below: float,
     failures: Mapping[str, Failure],
 ) -> None:
     from crowdops.formats.pages import render_page  # parallel workers make cards, and need no Jinja
 
     page = render_page(
-        "gallery.html", shown=shown, total=total, uncertain_below=uncertain_below, failures=failures
+        "gallery.html", shown=shown, total=total, uncertain_below=UNCERTAIN_BELOW, failures=failures
     )
     write_text(path, page)

@@ -18,7 +18,7 @@ from crowdops.formats.mask_answers import MaskAnswer
 from crowdops.mask.model import evidence_name
 from crowdops.mask.patch import Window
 from crowdops.mask.sam import load_sam
-from crowdops.pipelines.denoise import UNCERTAIN_BELOW, with_reliability
+from crowdops.pipelines.denoise import with_reliability
 from crowdops.pipelines.gallery import CARDS_SHOWN, Card, write_gallery
 from crowdops.pipelines.mask_jobs import DEPTH_SOURCES, Job, learn_workers, plan_jobs
 from crowdops.pipelines.mask_options import Options
@@ -79,7 +79,7 @@ def denoise_to_folder(
             (tally.add(each) for path in finished for each in parts.load(path)),
             reliability,
         )
-        write_gallery(out / "gallery.html", tally.least_certain(), tally.count, UNCERTAIN_BELOW, failures)
+        write_gallery(out / "gallery.html", tally.least_certain(), tally.count, failures)
         parts.keep_only(finished)
         if tally.pngs:
             tally.pngs.finish()
@@ -126,7 +126,7 @@ class _Tally:
     def add(self, outcome: Outcome) -> ItemMask:
         mask = outcome.mask
         self.count += 1
-        self.uncertain += mask.confidence < UNCERTAIN_BELOW
+        self.uncertain += mask.uncertain
         self.evidence[mask.evidence] += 1
         heapq.heappush(self._shown, (-mask.confidence, -self.count, outcome))
         if len(self._shown) > CARDS_SHOWN:

@@ -142,6 +142,7 @@ def segment_job(options: Options, cards: bool, job: Job) -> list[Outcome]:
             "people" if by_people else "automatic",
             target.answers,
             evidence,
+            bool(target.votes and target.votes.agreed),
         )
         card = (
             make_card(frame.photo if frame else None, size, before, result.patch, around) if cards else None

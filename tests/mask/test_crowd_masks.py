@@ -146,3 +146,14 @@ def test_two_items_that_were_given_the_same_outline_are_both_worth_another(crowd
     theirs = crowd.answer(NEIGHBOUR, "B", "careful")
     assert not cleaned([crowd.answer(ITEM, "A", "careful"), theirs]).uncertain_items()
     assert sorted(cleaned([wrong(crowd, "A"), theirs]).uncertain_items()) == [ITEM, NEIGHBOUR]
+
+
+def test_no_more_is_bought_for_a_tiny_object_once_two_workers_agree(crowd):
+    rows = [
+        crowd.answer(ITEM, worker, "careful") | {"polygons": [[[x, 5], [x + 9, 5], [x + 9, 14], [x, 14]]]}
+        for worker, x in (("A", 5), ("B", 6))
+    ]
+    assert cleaned(rows[:1]).uncertain_items() == [ITEM]
+    (mask,) = cleaned(rows).masks
+    assert mask.confidence < UNCERTAIN_BELOW
+    assert not mask.uncertain
