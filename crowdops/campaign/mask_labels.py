@@ -23,7 +23,7 @@ from crowdops.ledger.answers import answer_of
 from crowdops.ledger.labels import Case, Label
 from crowdops.ledger.rows import Row
 from crowdops.mask.patch import union
-from crowdops.pipelines.denoise import UNCERTAIN_BELOW, denoise
+from crowdops.pipelines.denoise import denoise
 from crowdops.pipelines.mask_jobs import learn_workers, plan_jobs
 from crowdops.pipelines.mask_options import Options, read_options
 from crowdops.pipelines.parallel import Workers
@@ -144,7 +144,8 @@ class MaskLabeller(Labeller):
             elif own := by_name.get(mask_name(case.item)):
                 label, confidence = label_of(own, case.item.data)
                 # A lone blank answer is as likely to be idleness as an empty picture.
-                is_sure = confidence >= UNCERTAIN_BELOW and (len(used) > 1 or any(m.patch.area for m in own))
+                is_backed = len(used) > 1 or any(mask.patch.area for mask in own)
+                is_sure = is_backed and not any(mask.uncertain for mask in own)
                 made.append(
                     self.crowd_label(
                         case, label, confidence, is_sure, used, rule="mrf", evidence=own[0].evidence
