@@ -10,6 +10,7 @@ from starlette.responses import Response
 from crowdops.exchange import members, sittings, studies
 from crowdops.exchange.request import Turn
 from crowdops.exchange.workers import add_worker
+from crowdops.ledger.facts import campaign_facts
 from crowdops.ledger.rows import Row
 from crowdops.markets.prolific.api import ProlificApi, read_token
 from crowdops.markets.prolific.reception import receive
@@ -55,6 +56,8 @@ async def arrive(visit: Visit) -> Response:
     sitting = await _received(visit, *asked)
 
     def sign_in(turn: Turn) -> str:
+        # `serve` has to be running before the first post, which is when the currency becomes known.
+        visit.site.campaign.currency = campaign_facts(turn.connection).currency
         members.close_session(turn, visit.session)
         return members.open_session(turn, add_worker(turn, "", sitting.participant))
 
