@@ -9,8 +9,8 @@ from PIL import Image
 
 from crowdops.errors import InputError
 from crowdops.formats.poses import POSE_KEYS, numbers, parse_pose
-from crowdops.formats.rgbd import Frame, load_frame, open_frame, parse_entry
-from crowdops.formats.storage import version
+from crowdops.formats.rgbd import Frame, load_frame
+from crowdops.formats.storage import locate, version
 from crowdops.formats.table import cell_text
 from crowdops.kinds.base import Data
 from crowdops.kinds.cache import SizedCache
@@ -85,10 +85,9 @@ class PoseKind(ToolKind):
         overlap = _overlap(pose, frame)
         if checks:
             self._check_overlap(overlap)
-            setting_out = _setting_out(data, frame)
-            if abs(pose["center"][2] - setting_out["start"]["center"][2]) < UNMOVED:
-                may_skip = self.task.settings.skip_trusted_depth and setting_out["depth_trusted"]
-                is_aligned = not all(np.allclose(pose[key], setting_out["start"][key]) for key in POSE_KEYS)
+            if abs(pose["center"][2] - data["start"]["center"][2]) < UNMOVED:
+                may_skip = self.task.settings.skip_trusted_depth and data["depth_trusted"]
+                is_aligned = not all(np.allclose(pose[key], data["start"][key]) for key in POSE_KEYS)
                 if not (may_skip and is_aligned and (fitted := _fitted(pose, frame))):
                     raise AnswerError("Slide the model until it sits in the object's points.", "depth")
                 pose = fitted
@@ -109,11 +108,10 @@ class PoseKind(ToolKind):
 
 def _recent_frame(data: Data, folder: Path) -> Frame:
     """A frame is read once for showing it and for checking the answers that soon follow."""
-    entry = parse_entry(data, folder)
-    files = [file for file in (entry.image, entry.depth, entry.mask) if isinstance(file, Path)]
-    key = (folder, cell_text(data), *map(version, files))
+    files = (locate(data[name], folder) for name in ("image", "depth", "mask"))
+    key = (folder, cell_text(data), *(version(file) for file in files if isinstance(file, Path)))
     if (frame := _frames.get(key)) is None:
-        frame = open_frame(entry)
+        frame = load_frame(data, folder)
     return _frames.keep(key, frame, frame.depth.nbytes + frame.mask.nbytes)
 
 

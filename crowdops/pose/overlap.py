@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from crowdops.pose.answers import runs
 from crowdops.pose.camera import project
 from crowdops.pose.poses import Bools, Floats, Ints
 
@@ -21,7 +22,6 @@ MAX_BACKGROUND, MAX_SPILL = 2.0, 15.0
 # Metres by which a surface must be nearer or farther than the object to count as either.
 DEPTH_MARGIN = 0.015
 MASK_PIXELS_ACROSS = 160
-SUBPIXEL_BITS = 4
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ def measure_overlap(
     vertices: Floats, faces: Ints, intrinsics: Floats, mask: Bools, depth: NDArray[np.floating]
 ) -> Overlap:
     """`vertices` are in the camera's frame and in front of it. Only their picture matters."""
-    _, _, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    _, _, width, height = cv2.boundingRect(mask.view(np.uint8))
     diagonal = float(np.hypot(width, height))
-    step = max(1, int(min(diagonal / MASK_PIXELS_ACROSS, np.sqrt(mask.sum()) / 20)))
+    step = max(1, int(min(diagonal / MASK_PIXELS_ACROSS, np.sqrt(np.count_nonzero(mask)) / 20)))
     if not mask[::step, ::step].any():
         step = 1
     mask, depth = mask[::step, ::step], depth[::step, ::step]
@@ -65,11 +65,31 @@ def measure_overlap(
 
 
 def silhouette(pixels: Floats, faces: Ints, shape: tuple[int, int]) -> Bools:
-    canvas = np.zeros(shape, np.uint8)
-    corners = np.rint(pixels.clip(-30_000, 30_000) * 2**SUBPIXEL_BITS).astype(np.int32)[faces]
-    for triangle in corners:  # drawn together, overlapping triangles would cancel
-        cv2.fillConvexPoly(canvas, triangle, (1,), cv2.LINE_8, SUBPIXEL_BITS)
-    return canvas > 0
+    """Each row is filled between every triangle's two edges, all at once. Slivers keep one pixel's width."""
+    height, width = shape
+    corners = pixels[faces]
+    low, middle, high = np.take_along_axis(corners, corners[:, :, 1:].argsort(axis=1), 1).transpose(1, 2, 0)
+    first, last = np.rint(low[1]).clip(0, height), np.rint(high[1]).clip(-1, height - 1)
+    face, place = runs((last - first + 1).astype(np.intp))
+    low, middle, high, rows = low[:, face], middle[:, face], high[:, face], first[face] + place
+
+    def crossing(start: Floats, end: Floats) -> Floats:
+        share = ((rows - start[1]) / (end[1] - start[1] + 1e-9)).clip(0, 1)
+        return np.asarray(np.rint(start[0] + share * (end[0] - start[0])))
+
+    long, short = (
+        crossing(low, high),
+        np.where(rows < middle[1], crossing(low, middle), crossing(middle, high)),
+    )
+    begins, ends = np.minimum(long, short).clip(0, width), (np.maximum(long, short) + 1).clip(0, width)
+    top, bottom = (int(rows.min()), int(rows.max()) + 1) if len(rows) else (0, 0)
+    opened, closed = (
+        np.bincount(((rows - top) * (width + 1) + at).astype(np.intp), minlength=(bottom - top) * (width + 1))
+        for at in (begins, ends)
+    )
+    model = np.zeros(shape, bool)
+    model[top:bottom] = (opened - closed).cumsum().reshape(-1, width + 1)[:, :-1] > 0
+    return model
 
 
 def _within(region: Bools, distance: float) -> Bools:

@@ -3,13 +3,15 @@ import json
 import numpy as np
 import pytest
 import trimesh
+from scipy.ndimage import binary_dilation
 
 from crowdops.campaign.intake import load_kind
 from crowdops.campaign.session import Campaign
 from crowdops.kinds.tool import AnswerError
 from crowdops.kinds.wireframe import MAX_FACES
+from crowdops.pose.camera import project, render
 from crowdops.pose.icp import Placement
-from crowdops.pose.overlap import measure_overlap
+from crowdops.pose.overlap import measure_overlap, silhouette
 from crowdops.pose.shapes import unit_mesh
 from tests.pose.helpers import K, box_scene, turn, write_frame
 from tests.support.site import CARTON, configure, pose_row
@@ -135,3 +137,14 @@ def test_a_users_heavy_mesh_is_made_light_and_keeps_its_proportions(lab, prepare
 def test_a_bad_item_is_refused_with_its_cause(lab, prepared, change, message):
     with pytest.raises(ValueError, match=message):
         prepared(pose_row(lab.folder, **change))
+
+
+@pytest.mark.parametrize(
+    "center", [(0, 0, 0.4), (0.2, -0.15, 0.4), (0, 3, 0.4)], ids=["inside", "cut off", "outside"]
+)
+def test_the_silhouette_is_the_renderers_to_within_a_pixel(center):
+    vertices, faces = unit_mesh("bottle")
+    placed = Placement(np.array(center), np.array([0.1, 0.25, 0.1]), turn(40, 10, 30)).place(vertices)
+    rendered = render(placed, faces, K, (240, 320))[0] > 0
+    drawn = silhouette(project(placed, K), faces, (240, 320))
+    assert drawn[rendered].all() and not drawn[~binary_dilation(rendered, np.ones((3, 3)))].any()
