@@ -9,7 +9,11 @@ from crowdops.mask.patch import NOTHING, Patch, Window
 
 ROUNDS = 5
 MARGIN = 10
-BASELINES = {"A": "the whole box as seeds", "B": "the box's middle quarter as seeds", "C": "LIDAR seeds"}
+BASELINES = {
+    "A": "the whole box as a first guess",
+    "B": "the box's middle quarter as seeds",
+    "C": "LIDAR seeds",
+}
 
 
 def grabcut(frame, box, baseline):

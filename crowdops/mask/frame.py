@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from crowdops.mask.geometry import NEAREST_METRES, UNIT_CORNERS, Box, Calibration, Returns
 from crowdops.mask.grid import Grid
 from crowdops.mask.patch import Array, Patch, Size, Window, fill_polygons
 from crowdops.mask.shapes import Shapes
-from crowdops.mask.stereo import match
+from crowdops.mask.stereo import Pair
 from crowdops.mask.view import Body, View
 from crowdops.mask.votes import Votes
 
@@ -93,6 +92,5 @@ def _view(frame: Frame, subject: Subject) -> View:
     if body and frame.right is not None:
         nearest = max(2.0, 0.5 * body.box.place(UNIT_CORNERS)[:, 2].min())
         largest = max(48, body.calibration.disparity_at_one_metre / nearest)
-        found = match(frame.photo, frame.right, window, largest)
-        view.disparity = cv2.resize(found, grid.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        view.pair = Pair.around(window, frame.photo, frame.right, largest)
     return view

@@ -15,6 +15,8 @@ from crowdops.mask.patch import Array, Patch, Size, Window
 MAX_ZOOM = 2.0
 SUBPIXEL_BITS = 4
 FAR = 1000.0
+# Lifts the shadows, where most of a dark car is.
+GAMMA = (255 * (np.arange(256) / 255) ** 0.65).astype(np.uint8)
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,12 @@ import numpy as np
 
 from crowdops.mask.cut import link_ends
 from crowdops.mask.geometry import Box, Calibration, Returns
-from crowdops.mask.grid import Grid, blur, sigmoid, signed_distance, slopes
+from crowdops.mask.grid import GAMMA, Grid, blur, sigmoid, signed_distance, slopes
 from crowdops.mask.patch import Array, Window
+from crowdops.mask.stereo import Pair
 from crowdops.mask.votes import Votes
 
 COLOUR_BINS = (16, 8, 8)
-# Lifts the shadows, where most of a dark car is.
-GAMMA = (255 * (np.arange(256) / 255) ** 0.65).astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,7 @@ class View:
     votes: Votes | None = None
     body: Body | None = None
     lidar: Returns | None = None
-    disparity: Array | None = None  # in pixels; 0 where stereo found no match
+    pair: Pair | None = None
     sam: Sequence[Array] = ()  # its logits, for each way of prompting it
     prior: Array | None = None  # the belief when SAM was asked
     neighbours: list["View"] = field(default_factory=list)
@@ -160,6 +159,11 @@ class View:
         reach = box.distance + length / 2
         enter, leave = np.minimum(enter, reach), leave.clip(0.1, reach + width)
         return enter, leave, -(eye[1] + steps[1] * enter) / height
+
+    @cached_property
+    def disparity(self) -> Array | None:
+        """In pixels; 0 where stereo found no match."""
+        return self.pair.disparity(self.grid) if self.pair else None
 
     @cached_property
     def returns(self) -> tuple[Array, Array]:

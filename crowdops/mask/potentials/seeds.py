@@ -55,7 +55,7 @@ def seeds(view: View) -> list[Array]:
     return [each.astype(np.float32) for each in find_seeds(view)]
 
 
-@potential("lidar")
+@potential("depth")
 def returns(view: View) -> list[Array]:
     """How many nearby returns are in the box, in front of it, behind it or on the ground."""
     assert view.body
@@ -80,7 +80,7 @@ def returns(view: View) -> list[Array]:
     return [*maps, np.tanh(hull / max(2, 4 * view.grid.zoom)) * enough]
 
 
-@potential("lidar")
+@potential("depth")
 def extent(view: View) -> list[Array]:
     """Height above the ground as measured, and above the highest return, since boxes fit loosely."""
     assert view.body

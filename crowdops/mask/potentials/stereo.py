@@ -7,6 +7,8 @@ from crowdops.mask.patch import Array
 from crowdops.mask.potentials.registry import potential
 from crowdops.mask.view import View
 
+BODY_METRES = 2.0  # how far into its box the visible surface may lie
+
 
 @potential("stereo")
 def disparity(view: View) -> list[Array]:
@@ -22,3 +24,23 @@ def disparity(view: View) -> list[Array]:
     deep = found * np.tanh((front - view.disparity) / (front - back + 3 * noise))
     sigma = max(1.5, 2 * view.grid.zoom)
     return [ahead, behind, deep, 1 - found, blur(ahead, sigma), blur(behind, sigma), blur(1 - found, sigma)]
+
+
+@potential("stereo")
+def parallax(view: View) -> list[Array]:
+    """Whether the photos match better at the car's depth than behind it, or in front of it.
+
+    The matcher's smoothing widens near objects; this looks only at each cell's own surroundings.
+    """
+    assert view.body and view.pair
+    unit, enter = view.body.calibration.disparity_at_one_metre, view.rays[0]
+    front, back = unit / enter, unit / (enter + BODY_METRES)
+    own, behind, ahead = (
+        view.pair.least_mismatch(view.grid, [low + (high - low) * step / steps for step in range(steps + 1)])
+        for low, high, steps in (
+            (back - 0.3, front + 0.5, 4),
+            (0.2 * (back - 1.5), back - 1.5, 9),
+            (front + 1.5, 1.9 * (front + 1.5), 9),
+        )
+    )
+    return [np.tanh(5 * (behind - own)), np.tanh(5 * (ahead - own))]
