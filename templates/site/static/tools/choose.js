@@ -1,6 +1,6 @@
 // The choose tool: pick the mask of the object in the hand and fix its label, or reject the frame.
 
-import { SIGNS, distance, held, onDrag, onWheel, placeIn, watchKeys } from "./input.js";
+import { SIGNS, distance, held, onDrag, onHover, onWheel, placeIn, watchKeys } from "./input.js";
 import { PhotoView, brightnessControl, strokeWithHalo } from "./view.js";
 
 /** @typedef {import("./input.js").Point} Point */
@@ -124,12 +124,10 @@ export function createTool({ stage, panel, changed }) {
     };
   });
   onWheel(view.element, (notches, event) => view.zoomBy(notches, placeIn(view.element, event)));
-  for (const type of ["pointermove", "pointerleave"]) {
-    view.element.addEventListener(type, (event) => {
-      pointer = type === "pointermove" ? placeIn(view.element, event) : undefined;
-      view.redraw();
-    });
-  }
+  onHover(view.element, (at) => {
+    pointer = at;
+    view.redraw();
+  });
   watchKeys(() => view.redraw());
 
   // What is typed or clicked in the field is not for the page's shortcuts.
