@@ -29,7 +29,7 @@ docs: .venv/installed
 	$(BIN)/python docs/make_reference.py
 
 bench: .venv/installed
-	$(BIN)/python benchmarks/run_all.py $(DATA)
+	$(BIN)/python benchmarks/run_all.py $(DATA) $(PYTORCH3D)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
