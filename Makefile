@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/crowdops demo reports/demo
 
 test: lint
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

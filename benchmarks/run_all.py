@@ -15,7 +15,9 @@ def commands(data, peer):
     if data:
         yield ["consensus.py", data / "pose-estimates"]
         yield ["refine.py", data / "rgbd"]
-        yield from ([name, data] for name in ("prepare.py", "mask_speed.py", "mask_crowd.py", "mask_kitti.py"))
+        yield from (
+            [name, data] for name in ("prepare.py", "mask_speed.py", "mask_crowd.py", "mask_kitti.py")
+        )
     if peer:
         yield ["box_iou.py", data / "box-iou.jsonl", peer]
 

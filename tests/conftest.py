@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from dataclasses import dataclass
@@ -7,6 +8,9 @@ import pytest
 from crowdops.cli.main import run
 
 pytest_plugins = ["tests.support.cluster", "tests.support.fixtures"]
+
+# Thousands of commands run in this one process, whose full collections would take a third of the time.
+gc.set_threshold(50_000, 20, 20)
 
 # No test may reach a real cloud account, whatever the machine has set up.
 for name in [name for name in os.environ if name.startswith("AWS_")]:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from crowdops.campaign.orders import hit_cost
-from crowdops.campaign.posting import expected_answers
+from crowdops.campaign.post_plan import expected_answers
 from crowdops.campaign.restock import shortfall
 from crowdops.campaign.session import Campaign
 from crowdops.ledger import frames

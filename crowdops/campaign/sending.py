@@ -12,16 +12,14 @@ from itertools import count
 from time import monotonic
 
 from crowdops import clock
+from crowdops.campaign.booking import book_outcomes
 from crowdops.campaign.session import Campaign
 from crowdops.errors import CrowdopsError, InputError
 from crowdops.ledger import outbox
-from crowdops.ledger.batches import change_items, items_of_hits, load_items, withdraw_unposted
-from crowdops.ledger.bonuses import record_bonuses
-from crowdops.ledger.database import Connection
-from crowdops.ledger.mirror import record_hits, record_statuses
-from crowdops.ledger.records import Bonus, Call, Outcome
+from crowdops.ledger.batches import items_of_hits, load_items, withdraw_unposted
+from crowdops.ledger.mirror import record_hits
+from crowdops.ledger.records import Call, Outcome
 from crowdops.ledger.rows import chunks
-from crowdops.ledger.statuses import Decision, hold, record_decisions
 from crowdops.markets.protocol import MarketDownError
 from crowdops.markets.transport import Backoff
 
@@ -177,7 +175,7 @@ class Courier:
         with self._campaign.database.write() as connection:
             # The exchange's feed may have confirmed a HIT already, with newer news than this reply's.
             unsettled = outbox.still_open(connection, [call.id for call, _ in pairs])
-            _apply(self._campaign, connection, [pair for pair in pairs if pair[0].id in unsettled])
+            book_outcomes(self._campaign, connection, [pair for pair in pairs if pair[0].id in unsettled])
         for call, outcome in pairs:
             if outcome.state == "done":
                 self.delivery.done[call.action] += 1
@@ -190,58 +188,6 @@ class Courier:
                     "was refused" if outcome.state == "refused" else "is held for you (see `crowdops outbox`)"
                 )
                 self.delivery.faults[f"{call.action} {fate}: {outcome.message}"] += 1
-
-
-def _apply(campaign: Campaign, connection: Connection, pairs: list[tuple[Call, Outcome]]) -> None:
-    now = clock.now()
-    # A call that was once in doubt stays so: this attempt had no effect, but an earlier one may have.
-    states = [(c.id, "sent" if o.state == "queued" else o.state, o.message) for c, o in pairs]
-    record_hits(connection, [outcome.hit for _, outcome in pairs if outcome.hit], campaign.fees, now)
-    outbox.set_states(connection, states)
-    outbox.forget_sending(connection, [c.id for c, o in pairs if o.state == "queued" and c.sent_at is None])
-    record_statuses(connection, [outcome.work for _, outcome in pairs if outcome.work], now)
-    done = [call for call, outcome in pairs if outcome.state == "done"]
-    decided = [
-        Decision(
-            call.assignment_id,
-            outbox.STATUS_AFTER[call.action],
-            call.payload["made_by"],
-            call.payload["reason"],
-            now,
-        )
-        for call in done
-        if call.assignment_id and call.action in outbox.STATUS_AFTER
-    ]
-    record_decisions(connection, decided, now)
-    paid = Counter[Bonus]()
-    for asked in (call.payload for call in done if call.action == "bonus"):
-        paid |= Counter({Bonus(asked["assignment"], asked["amount"], asked["reason"]): asked["nth"]})
-    record_bonuses(connection, paid, campaign.fees, now)
-    for call, outcome in pairs:
-        if outcome.state == "refused" and outcome.work is None:
-            _give_up(connection, call, outcome.message, now)
-
-
-def _give_up(connection: Connection, call: Call, why: str, now: int) -> None:
-    """Keep a refused call from being planned again by every run."""
-    if call.action == "create_hit" and call.hit_id:
-        bundle = items_of_hits(connection, [call.hit_id])[call.hit_id]
-        change_items(connection, [{"id": item, "state": "given_up", "note": why} for item in bundle])
-        withdraw_unposted(connection, bundle, why)
-    elif call.action in outbox.ABOUT_A_DECISION and call.assignment_id:
-        verb = "pass on a request to return" if call.action == "ask_return" else call.action
-        hold(
-            connection,
-            [
-                Decision(
-                    call.assignment_id,
-                    "held",
-                    "marketplace",
-                    f"the marketplace refused to {verb} it: {why}",
-                    now,
-                )
-            ],
-        )
 
 
 def settle_held_calls(campaign: Campaign, ids: Sequence[int], send_again: bool) -> Delivery:

@@ -8,7 +8,7 @@ from crowdops.campaign.bonuses import top_ups_owed
 from crowdops.campaign.collect import collect
 from crowdops.campaign.fusing import ask_for_more, fuse_new_answers
 from crowdops.campaign.judging import judge_ledger
-from crowdops.campaign.posting import ENOUGH_TO_MEASURE
+from crowdops.campaign.post_plan import ENOUGH_TO_MEASURE
 from crowdops.campaign.restock import RestockPlan, carry_out, plan_restock
 from crowdops.campaign.reviewing import apply_findings
 from crowdops.campaign.sending import Delivery
@@ -144,11 +144,17 @@ def _standing_alarms(campaign: Campaign) -> list[Alarm]:
     soon = clock.now() + campaign.config.review.alarm_before
     urgent = [row for row in held if row.status == "submitted" and row.auto_approve_at <= soon]
     disputed = [row for row in held if row.held_by == "dispute"]
+    paid = [row for row in held if row.status == "approved"]
     alarms = []
     if urgent:
         first = clock.format_time(urgent[0].auto_approve_at)
         text = f"{len(urgent)} held assignment(s) will be approved automatically, from {first}."
         alarms.append(Alarm("held", f"{text} See `crowdops review held`.", max(row.id for row in urgent)))
+    if paid:
+        text = (
+            f"{len(paid)} paid assignment(s) are still held. See `crowdops review held`."
+        )
+        alarms.append(Alarm("paid and held", text, max(row.id for row in paid)))
     if disputed:
         text = f"{len(disputed)} rejection(s) are disputed. See `crowdops review held`."
         alarms.append(Alarm("disputes", text, sorted(row.id for row in disputed)))

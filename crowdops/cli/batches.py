@@ -10,7 +10,7 @@ from crowdops.cli.common import DryRun, Json, Yes, gate, note, opened, say, say_
 from crowdops.cli.outcomes import finish
 
 if TYPE_CHECKING:
-    from crowdops.campaign.posting import PostPlan
+    from crowdops.campaign.post_plan import PostPlan
     from crowdops.campaign.session import Campaign
 
 commands = typer.Typer()

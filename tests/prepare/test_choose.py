@@ -2,15 +2,18 @@ import shutil
 
 import pytest
 
+from crowdops.config.tasks import TaskSettings
 from crowdops.formats.images import read_mask
 from crowdops.formats.jsonl import write_jsonl
 from crowdops.kinds.choose import ChooseKind
 from crowdops.kinds.mask import traced
 from crowdops.kinds.tool import AnswerError
+from crowdops.ledger.records import Task
 from crowdops.mask.patch import Patch
 from tests.prepare.helpers import WORDING, by_source, rows
 
 MARKUP = "<img src=x>&amp;"
+KIND = ChooseKind(Task("pick", TaskSettings(**WORDING, kind="choose")))
 
 
 @pytest.fixture
@@ -86,9 +89,9 @@ def first_box(selection):
 
 
 def test_a_worker_cannot_tell_a_sampled_frame_and_a_label_takes_its_known_spelling(selection):
-    kind, question = ChooseKind(None), rows(selection / "choose.jsonl")[0]
-    assert kind.load(question, selection).view == kind.load(question | {"automatic": []}, selection).view
-    answer = kind.check_answer(question, {"choice": 2, "category": " mug "}, selection)
+    question = rows(selection / "choose.jsonl")[0]
+    assert KIND.load(question, selection).view == KIND.load(question | {"automatic": []}, selection).view
+    answer = KIND.check_answer(question, {"choice": 2, "category": " mug "}, selection)
     assert answer == {"choice": "2", "category": "Mug"}
 
 
@@ -99,7 +102,7 @@ def test_a_worker_cannot_tell_a_sampled_frame_and_a_label_takes_its_known_spelli
 def test_an_answer_that_names_no_candidate_or_no_label_is_not_taken(choice, category, selection):
     question = rows(selection / "choose.jsonl")[0]
     with pytest.raises(AnswerError):
-        ChooseKind(None).check_answer(question, {"choice": choice, "category": category}, selection)
+        KIND.check_answer(question, {"choice": choice, "category": category}, selection)
 
 
 @pytest.mark.parametrize("candidates", [[], [{"category": "cup"}], [{"box": [0, 0, 9, 9]}], "cup"])

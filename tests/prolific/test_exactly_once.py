@@ -59,9 +59,12 @@ def test_a_kill_between_a_call_and_its_commit_is_finished_once(lab, world, crowd
 
 
 def settle(lab, clock):
-    """As a person would: wait, then send again the bonuses that Prolific does not show."""
+    """As a person would: wait, write off paid empty work, and send again the bonuses that do not show."""
     clock.advance(2 * HOUR)
     lab.attempt("tick")
+    if empty := [row["assignment"] for row in lab.json("review", "held")["held_work"]]:
+        lab.run("review", "reject", *empty, "--reason", "It is empty.", "--yes")
+        lab.attempt("tick")
     for call in lab.json("outbox")["calls"]:
         assert (call["action"], call["state"]) == ("bonus", "held")
         lab.run("outbox", "--retry", call["id"], "--yes")

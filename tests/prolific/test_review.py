@@ -67,6 +67,16 @@ def test_after_21_days_prolific_has_paid_so_the_ledger_says_so_and_buys_the_item
     assert_books_agree(lab, world)
 
 
+def test_empty_work_that_was_paid_while_held_calls_a_person_so_its_items_go_on(lab, crowd, clock):
+    lab.post(2)
+    ghost = crowd.start(1).complete("NOCODE")
+    clock.advance(22 * DAY)
+    assert "1 paid assignment(s) are still held" in lab.attempt("tick").err
+    lab.run("review", "reject", ghost.id, "--reason", "It is empty.", "--yes")
+    lab.run("tick")
+    assert crowd.work(2).had == ["item-0", "item-1"]
+
+
 def test_the_clock_alone_never_books_a_sitting_as_paid(lab, world, clock, idler):
     idler.give_back()
     clock.advance(40 * DAY)

@@ -105,7 +105,7 @@ def test_a_large_crowd_of_equals_throws_up_no_suspects_but_cheats_are_found():
     approved = random.random(len(who)) < np.where(who < 10, 0.1, 0.85)
     work = pd.DataFrame(
         {"worker": pd.Categorical.from_codes(who, ids), "approved": approved, "rejected": ~approved}
-        | {"batch": 1, "presumed": False, "reward": 15, "bonus": 0, "submitted_at": 0}
+        | {"batch": 1, "presumed": False, "returned": False, "reward": 15, "bonus": 0, "submitted_at": 0}
         | {"seconds": random.lognormal(4, 1, len(who))}
     )
     people = pd.DataFrame({"name": None, "pin": None, "allowlisted": False, "block": None}, ids)
