@@ -1,9 +1,11 @@
 import gc
 import json
 import os
+import random
 from dataclasses import dataclass
 
 import pytest
+from hypothesis import settings
 
 from crowdops.cli.main import run
 
@@ -11,6 +13,10 @@ pytest_plugins = ["tests.support.cluster", "tests.support.fixtures"]
 
 # Thousands of commands run in this one process, whose full collections would take a third of the time.
 gc.set_threshold(50_000, 20, 20)
+
+# The same cases every time; `--hypothesis-profile default` looks for new ones.
+settings.register_profile("repeatable", derandomize=True)
+settings.load_profile("repeatable")
 
 # No test may reach a real cloud account, whatever the machine has set up.
 for name in [name for name in os.environ if name.startswith("AWS_")]:
@@ -24,6 +30,11 @@ os.environ.update(
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
 )
+
+
+@pytest.fixture(autouse=True)
+def same_places_for_gold():
+    random.seed(0)
 
 
 @dataclass
