@@ -110,6 +110,7 @@ def timed(*arguments):
 
 def measure(name, folder):
     size, campaign, results = SIZES[name], folder / name, folder / f"{name}.csv"
+    folder.mkdir(exist_ok=True)
     if not results.exists():
         write_results(results, size)
     timed("init", campaign)
