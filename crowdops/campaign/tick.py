@@ -151,9 +151,7 @@ def _standing_alarms(campaign: Campaign) -> list[Alarm]:
         text = f"{len(urgent)} held assignment(s) will be approved automatically, from {first}."
         alarms.append(Alarm("held", f"{text} See `crowdops review held`.", max(row.id for row in urgent)))
     if paid:
-        text = (
-            f"{len(paid)} paid assignment(s) are still held. See `crowdops review held`."
-        )
+        text = f"{len(paid)} paid assignment(s) are still held. See `crowdops review held`."
         alarms.append(Alarm("paid and held", text, max(row.id for row in paid)))
     if disputed:
         text = f"{len(disputed)} rejection(s) are disputed. See `crowdops review held`."
