@@ -37,7 +37,6 @@ K = np.array([[600.0, 0, 320], [0, 600, 240], [0, 0, 1]])
 CUP = {"center": [0, 0, 0.6], "size": [0.09, 0.11, 0.09], "rotation": np.diag([1, -1, -1]).tolist()}
 TURNS = np.linspace(0, 2 * np.pi, 40, endpoint=False)
 OUTLINE = {"polygons": [np.column_stack([320 + 150 * np.cos(TURNS), 240 + 110 * np.sin(TURNS)]).tolist()]}
-PARTS = {"mask": ("view", "photo"), "pose": ("view", "photo", "mask", "depth")}
 
 
 def make_campaign(folder, kind, count, ledger):
@@ -94,8 +93,7 @@ class Worker:
             saved = time.monotonic()
             self.acknowledged.append(self.address.rpartition("/")[2])
             self.address = json.loads(reply)["next"]
-            for part in PARTS[self.kind]:
-                self.ask(f"{self.address}/items/0/{part}")
+            self.ask(f"{self.address}/items/0/shown")
             self.times.append((saved - due, time.monotonic() - due))
 
 
@@ -117,7 +115,7 @@ def run(campaign, options, turns):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--kind", choices=PARTS, default="mask")
+    parser.add_argument("--kind", choices=("mask", "pose"), default="mask")
     parser.add_argument("--workers", type=int, default=200)
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--ledger", default="sqlite:///ledger.db", help="The URL of an empty database.")

@@ -139,7 +139,7 @@ def test_a_photo_in_s3_is_shown_outlined_and_exported_under_its_own_name(lab, st
     lab.run("post", items, "--task", "cars", "--pilot", 1, "--yes")
     annotator, true = Visitor(serve(lab), "annotator-1"), street.truth["street/000000/1"]
     photo, address = street.folder / "image_2/000000.png", annotator.start()
-    assert annotator.get(f"{address}/items/0/photo").content == photo.read_bytes()
+    assert annotator.shown(address)["photo"] == photo.read_bytes()
     annotator.submit(address, traced(true)).raise_for_status()
     lab.run("tick")
     lab.run("export", "--labels", "--out", masks)

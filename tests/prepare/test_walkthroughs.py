@@ -26,7 +26,7 @@ def finish_all(annotator, answer):
     done = 0
     while "/accept" in annotator.get("/").text and (address := annotator.start()):
         job = json.loads(re.search("data-job='(.*?)'", annotator.get(address).text)[1])
-        views = [annotator.get(f"{address}/items/{place}/view").json() for place in range(job["items"])]
+        views = [json.loads(annotator.shown(address, place)["view"]) for place in range(job["items"])]
         reply = annotator.submit(address, *map(answer, views), more=False)
         assert reply.is_success, reply.text
         done += 1

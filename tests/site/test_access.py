@@ -85,19 +85,19 @@ def test_workers_reach_only_their_own_open_assignments_and_files(lab, visitor):
     post_masks(lab, 2)
     worker, other = visitor(), visitor("annotator-2")
     address = worker.start()
-    parts = ["", "/items/0/view", "/items/0/photo"]
-    assert [worker.get(address + part).status_code for part in parts] == [200] * 3
-    assert [other.get(address + part).status_code for part in parts] == [404] * 3
+    parts = ["", "/items/0/shown"]
+    assert [worker.get(address + part).status_code for part in parts] == [200] * 2
+    assert [other.get(address + part).status_code for part in parts] == [404] * 2
     assert other.submit(address).status_code == other.call(f"{address}/return").status_code == 404
-    for part in ("/items/1/photo", "/items/0/ledger.db", "/items/0/%00", "/frame", "/examples/0"):
+    for part in ("/items/1/shown", "/items/0/ledger.db", "/items/0/%00", "/frame", "/examples/0"):
         assert worker.get(address + part).status_code == 404
     assert (
-        worker.get("/lead/items/1/photo").status_code
+        worker.get("/lead/items/1/shown").status_code
         == worker.call("/lead/items/1/accept").status_code
         == 403
     )
     worker.submit(address)
-    assert worker.get(f"{address}/items/0/photo").status_code == 409
+    assert worker.get(f"{address}/items/0/shown").status_code == 409
 
 
 def test_gold_looks_like_any_other_item(lab, visitor):
@@ -106,10 +106,9 @@ def test_gold_looks_like_any_other_item(lab, visitor):
     post_rows(lab, [mask_row(lab.folder)])
     worker = visitor()
     address = worker.start()
-    for part in ("view", "photo"):
-        first, second = (worker.get(f"{address}/items/{position}/{part}") for position in (0, 1))
-        assert first.status_code == 200 and first.content == second.content
-        assert first.headers.keys() == second.headers.keys()
+    assert worker.shown(address, 0) == worker.shown(address, 1) != {}
+    first, second = (worker.get(f"{address}/items/{position}/shown") for position in (0, 1))
+    assert first.headers.keys() == second.headers.keys() and len(first.content) == len(second.content)
     assert "secret" not in worker.get(address).text
 
 

@@ -107,7 +107,7 @@ def test_a_lost_file_is_not_named_to_the_worker_who_can_still_be_paid(lab, visit
     worker = visitor()
     address = worker.start()
     (lab.folder / "photo.png").unlink()
-    reply = worker.get(f"{address}/items/0/photo")
+    reply = worker.get(f"{address}/items/0/shown")
     assert reply.status_code == 424 and "photo.png" not in reply.text
     assert worker.submit(address, {"cannot": "The item does not load"}).status_code == 200
 

@@ -1,5 +1,6 @@
 """Tasks for the site, and a simulated worker who uses it over HTTP."""
 
+import email
 import json
 import re
 from urllib.parse import urlsplit
@@ -73,6 +74,15 @@ class Visitor(httpx.Client):
         """The address of the assignment, or None if there was none to be had."""
         address = urlsplit(self.fill(f"{task or self.task()}/accept").headers["location"]).path
         return address if address.startswith("/work/") else None
+
+    def shown(self, address, position=0):
+        """The bytes of an item's view and files, by name."""
+        reply = self.get(f"{address}/items/{position}/shown").raise_for_status()
+        head = f"content-type: {reply.headers['content-type']}\r\n\r\n".encode()
+        return {
+            part.get_param("name", header="content-disposition"): part.get_payload(decode=True)
+            for part in email.message_from_bytes(head + reply.content).get_payload()
+        }
 
     def submit(self, address, *answers, **more):
         return self.call(f"{address}/submit", answers=answers or [OUTLINE], **more)

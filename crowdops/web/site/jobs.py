@@ -4,7 +4,9 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
+import orjson
 from starlette.concurrency import run_in_threadpool
+from urllib3 import encode_multipart_formdata
 
 from crowdops.exchange.hits import find_hit
 from crowdops.exchange.request import Turn
@@ -12,16 +14,15 @@ from crowdops.formats.mturk_xml import Question, read_question
 from crowdops.formats.stamp import read_stamp
 from crowdops.kinds.base import Kind
 from crowdops.kinds.cache import SizedCache
+from crowdops.kinds.media import Media
 from crowdops.kinds.registry import kind_of
-from crowdops.kinds.tool import Shown, ToolKind
+from crowdops.kinds.tool import ToolKind
 from crowdops.ledger.batches import posted_tasks
 from crowdops.ledger.rows import Row
 from crowdops.ledger.site import hit_contents
 
 JOBS_KEPT = 2000
 SHOWN_BYTES_KEPT = 2**27
-VIEW_BYTES = 2**18
-"""An allowance for a view, which may hold a mesh as lists."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class Jobs:
         self._folder = folder
         self._kinds: dict[int, Kind] = {}
         self._jobs: dict[str, Job] = {}
-        self._shown = SizedCache[Shown](SHOWN_BYTES_KEPT)
-        self._loading: dict[int, asyncio.Future[Shown]] = {}
+        self._shown = SizedCache[Media](SHOWN_BYTES_KEPT)
+        self._loading: dict[int, asyncio.Future[Media]] = {}
 
     def kind(self, turn: Turn, task_id: int) -> Kind:
         if task_id not in self._kinds:
@@ -62,18 +63,23 @@ class Jobs:
         self._jobs[name] = job
         return job
 
-    async def shown(self, tool: ToolKind, item: Row) -> Shown:
-        """A browser asks for an item's parts all at once, and they share one loading."""
+    async def shown(self, tool: ToolKind, item: Row) -> Media:
+        """Workers who ask for an item at the same time share one loading."""
         if shown := self._shown.get(item.id):
             return shown
         if item.id not in self._loading:
             self._loading[item.id] = asyncio.ensure_future(self._load(tool, item))
         return await asyncio.shield(self._loading[item.id])
 
-    async def _load(self, tool: ToolKind, item: Row) -> Shown:
+    async def _load(self, tool: ToolKind, item: Row) -> Media:
         try:
-            shown = await run_in_threadpool(tool.load, item.data, self._folder)
+            shown = await run_in_threadpool(self._packed, tool, item)
         finally:
             del self._loading[item.id]
-        size = VIEW_BYTES + sum(len(file.content) for file in shown.files.values())
-        return self._shown.keep(item.id, shown, size)
+        return self._shown.keep(item.id, shown, len(shown.content))
+
+    def _packed(self, tool: ToolKind, item: Row) -> Media:
+        """The view and the files in one reply, which a browser takes apart with `formData()`."""
+        shown = tool.load(item.data, self._folder)
+        files = [(name, (name, file.content, file.media_type)) for name, file in shown.files.items()]
+        return Media(*encode_multipart_formdata([("view", orjson.dumps(shown.view)), *files]))

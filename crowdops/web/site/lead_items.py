@@ -57,8 +57,8 @@ async def item_page(visit: Visit) -> Response:
     return visit.page("lead_item.html", tool=tool, item=item, examples=f"{here}/examples", **shown)
 
 
-async def item_part(visit: Visit) -> Response:
-    return await tools.item_part(visit, *await _item(visit))
+async def item_shown(visit: Visit) -> Response:
+    return await tools.item_shown(visit, *await _item(visit))
 
 
 async def example(visit: Visit) -> Response:
@@ -104,7 +104,7 @@ async def again(visit: Visit) -> Response:
 PAGES = [
     Page("GET", "/lead/items/{item:int}", item_page, "lead"),
     Page("GET", "/lead/items/{item:int}/examples/{number:int}", example, "lead"),
-    Page("GET", "/lead/items/{item:int}/{part}", item_part, "lead"),
+    Page("GET", "/lead/items/{item:int}/shown", item_shown, "lead"),
     Page("POST", "/lead/items/{item:int}/accept", accept, "lead"),
     Page("POST", "/lead/items/{item:int}/correct", correct, "lead", MAX_ANSWER_BYTES),
     Page("POST", "/lead/items/{item:int}/again", again, "lead"),

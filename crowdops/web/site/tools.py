@@ -19,18 +19,12 @@ def unloadable(error: CrowdopsError) -> HTTPException:
     return HTTPException(424, "The server could not load this item's files. That is no fault of yours.")
 
 
-async def item_part(visit: Visit, tool: ToolKind, item: Row) -> Response:
-    """The item's view, or the file that the address names."""
+async def item_shown(visit: Visit, tool: ToolKind, item: Row) -> Response:
     try:
         shown = await visit.site.jobs.shown(tool, item)
     except CrowdopsError as error:
         raise unloadable(error) from error
-    name = visit.request.path_params["part"]
-    if name == "view":
-        return json_reply(shown.view)
-    if name not in shown.files:
-        raise HTTPException(404, NOT_FOUND)
-    return Response(shown.files[name].content, media_type=shown.files[name].media_type)
+    return Response(shown.content, media_type=shown.media_type)
 
 
 async def example(visit: Visit, tool: ToolKind | None) -> Response:

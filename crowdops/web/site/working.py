@@ -86,8 +86,8 @@ async def example(visit: Visit) -> Response:
     return await tools.example(visit, (await own_work(visit))[1].tool)
 
 
-async def item_part(visit: Visit) -> Response:
-    return await tools.item_part(visit, *await _item(visit))
+async def item_shown(visit: Visit) -> Response:
+    return await tools.item_shown(visit, *await _item(visit))
 
 
 async def check_item(visit: Visit) -> Response:
@@ -154,7 +154,7 @@ PAGES = [
     Page("GET", "/work/{assignment}", work_page, "guest"),
     Page("GET", "/work/{assignment}/frame", work_frame, "guest"),
     Page("GET", "/work/{assignment}/examples/{number:int}", example, "guest"),
-    Page("GET", "/work/{assignment}/items/{position:int}/{part}", item_part, "guest"),
+    Page("GET", "/work/{assignment}/items/{position:int}/shown", item_shown, "guest"),
     Page("POST", "/work/{assignment}/items/{position:int}/check", check_item, "guest", MAX_ANSWER_BYTES),
     Page("POST", "/work/{assignment}/submit", submit, "guest", MAX_ANSWER_BYTES),
     Page("POST", "/work/{assignment}/return", give_back, "guest"),

@@ -7,8 +7,8 @@ import { dropFocus } from "./tools/input.js";
 /**
  * The module `tools/KIND.js` exports `createTool(host)`, which returns one of these.
  * @typedef {object} Tool
- * @property {(file: (name: string) => Promise<Blob>, view: Promise<any>) => Promise<any>} load
- *   Fetches and decodes an item. It may run ahead of time, so it changes nothing on screen.
+ * @property {(view: any, files: Record<string, Blob>) => Promise<any>} load
+ *   Decodes an item. It may run ahead of time, so it changes nothing on screen.
  * @property {(item: any, from: {draft?: any, answer?: any}) => void} show
  * @property {() => any} draft Its state, as JSON.
  * @property {() => object} answer What the kind's `parse` is given.
@@ -82,11 +82,10 @@ export class Bench {
 
   /** @param {string} address Of the item. */
   load(address) {
-    const file = (/** @type {string} */ name) => get(`${address}/${name}`);
-    const loading = this.tool.load(
-      file,
-      file("view").then(async (blob) => JSON.parse(await blob.text())),
-    );
+    const loading = get(`${address}/shown`).then((parts) => {
+      const { view, ...files } = Object.fromEntries(parts);
+      return this.tool.load(JSON.parse(view), files);
+    });
     loading.catch(() => {}); // reported when its turn comes
     return loading;
   }

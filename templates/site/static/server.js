@@ -62,11 +62,11 @@ export function post(address, content) {
   return persist(address, { method: "POST", body: JSON.stringify(content) }, asReply);
 }
 
-/** Rejects with the server's reason. @param {string} address @returns {Promise<Blob>} */
+/** Rejects with the server's reason. @param {string} address @returns {Promise<FormData>} */
 export async function get(address) {
   const got = await persist(address, {}, async (response) =>
-    response.ok ? response.blob() : asReply(response),
+    response.ok ? response.formData() : asReply(response),
   );
-  if (got instanceof Blob) return got;
+  if (got instanceof FormData) return got;
   throw new Error(got.body.message);
 }

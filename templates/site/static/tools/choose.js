@@ -141,10 +141,7 @@ export function createTool({ stage, panel, changed }) {
   const keys = { x: () => choose(NONE), l: () => label.focus(), f: fit, 0: () => view.fit() };
   return {
     actions: { pick: (event) => choose(event.target.closest("button").dataset.number), none: keys.x },
-    async load(file, shown) {
-      const [facts, photo] = await Promise.all([shown, file("photo").then(createImageBitmap)]);
-      return { ...facts, photo };
-    },
+    load: async (facts, files) => ({ ...facts, photo: await createImageBitmap(files.photo) }),
     show(next, from) {
       const earlier = from.draft ?? from.answer ?? {};
       item = next;

@@ -215,10 +215,7 @@ export function createTool({ stage, panel, changed }) {
 
   return {
     actions,
-    async load(file, shown) {
-      const [facts, photo] = await Promise.all([shown, file("photo").then(createImageBitmap)]);
-      return { ...facts, photo };
-    },
+    load: async (facts, files) => ({ ...facts, photo: await createImageBitmap(files.photo) }),
     show(next, { draft, answer }) {
       const isSame = next === item;
       item = next;

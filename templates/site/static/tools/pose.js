@@ -121,12 +121,11 @@ export function createTool({ stage, panel, changed }) {
 
   return {
     actions,
-    async load(file, shown) {
-      const [facts, photo, mask, depths] = await Promise.all([
-        shown,
-        file("photo").then(createImageBitmap),
-        file("mask").then(createImageBitmap),
-        file("depth").then((blob) => blob.arrayBuffer()),
+    async load(facts, files) {
+      const [photo, mask, depths] = await Promise.all([
+        createImageBitmap(files.photo),
+        createImageBitmap(files.mask),
+        files.depth.arrayBuffer(),
       ]);
       const { outline, inMask } = traced(mask, facts.box);
       const points = cloudOf({ ...facts, photo }, new Float32Array(depths), inMask);
