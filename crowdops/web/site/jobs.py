@@ -22,7 +22,7 @@ from crowdops.ledger.rows import Row
 from crowdops.ledger.site import hit_contents
 
 JOBS_KEPT = 2000
-SHOWN_BYTES_KEPT = 2**27
+SHOWN_BYTES_KEPT = 2**26
 
 
 @dataclass(frozen=True)
