@@ -56,7 +56,7 @@ def do_all_the_work(folder):
 
 def serial_loop(endpoint, server, count):
     """Seconds to post, and to review."""
-    client = boto3.client("mturk", "us-east-1", endpoint_url=endpoint)
+    client = boto3.Session().client("mturk", "us-east-1", endpoint_url=endpoint)
     terms = {
         "Title": "Serial",
         "Description": "One by one",
