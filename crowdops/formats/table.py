@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ def open_table(path: Path, expected: Collection[str], problems: list[Problem]) -
     """Open a CSV whose header, if it is under a title, holds one of the `expected` column names."""
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     with open_text(path, newline="") as stream:
-        lines = iter(lambda: stream.readline(2 * MAX_CELL_CHARACTERS), "")
+        lines = iter(partial(stream.readline, 2 * MAX_CELL_CHARACTERS), "")
         top = list(islice(lines, LINES_SEARCHED_FOR_HEADER))
         skipped, delimiter = _find_header(top, {fold_name(name) for name in expected})
         rows = _numbered_rows(path, chain(top[skipped:], lines), delimiter, skipped)

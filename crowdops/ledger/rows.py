@@ -1,7 +1,7 @@
 """Reading and writing many rows at once."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeAlias, TypeVar
 
 import orjson
@@ -25,6 +25,7 @@ from crowdops.ledger.database import Connection
 T = TypeVar("T")
 Row: TypeAlias = SqlRow[*tuple[Any, ...]]
 Query: TypeAlias = Select[*tuple[Any, ...]]
+ROWS_A_STATEMENT = 100
 
 
 def chunks(values: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -53,10 +54,16 @@ def insert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any
 
 def insert_tuples(connection: Connection, table: Table, rows: list[tuple[Any, ...]]) -> None:
     """Add whole rows, already in the database's own types. It is several times as fast as `insert`."""
+    marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(table.c))
+    names = ", ".join(f'"{name}"' for name in table.c.keys())  # noqa: SIM118
+    statement = f"INSERT INTO {table.name} ({names}) VALUES ({marks})"
+    # SQLite journals each page that a statement of many rows touches, and an index of random keys has many.
+    if not any(column.unique for column in table.c) and (grouped := len(rows) - len(rows) % ROWS_A_STATEMENT):
+        groups = [tuple(chain.from_iterable(group)) for group in chunks(rows[:grouped], ROWS_A_STATEMENT)]
+        connection.exec_driver_sql(statement + f", ({marks})" * (ROWS_A_STATEMENT - 1), groups)
+        rows = rows[grouped:]
     if rows:
-        marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(table.c))
-        names = ", ".join(f'"{name}"' for name in table.c.keys())  # noqa: SIM118
-        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks})", rows)
+        connection.exec_driver_sql(statement, rows)
 
 
 def update(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
