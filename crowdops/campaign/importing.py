@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from crowdops import clock
 from crowdops.campaign.session import Campaign
 from crowdops.errors import BadFileError, InputError, Problem
+from crowdops.formats.ahead import read_ahead
 from crowdops.formats.results import ReadOptions, open_results
 from crowdops.ledger.database import Connection
 from crowdops.ledger.facts import keep_in_currency
@@ -66,6 +68,7 @@ def _import_file(
             keep_in_currency(connection, "USD")
         schedule = FEE_SCHEDULES[fees or ("none" if file.is_turkle else "mturk")]
         importer = Importer(connection, file, batch, schedule, clock.now(), problems)
-        for chunk in chunks(file, ROWS_AT_ONCE):
-            importer.add(chunk)
+        with closing(read_ahead(chunks(file, ROWS_AT_ONCE), problems)) as parsed:
+            for chunk in parsed:
+                importer.add(chunk)
     return Imported(path, importer.batches, importer.counts)

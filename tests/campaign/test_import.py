@@ -2,10 +2,13 @@
 
 import csv
 import json
+import subprocess
+import sys
 from datetime import UTC, datetime
 
 import pytest
 
+from crowdops.campaign.importing import ROWS_AT_ONCE
 from tests.support.results import result_row, write_results
 
 
@@ -116,3 +119,34 @@ def test_no_output_is_written_over_the_ledger_or_the_config(lab, name):
     outcome = lab.attempt("export", "--out", lab.folder / name)
     assert (outcome.code, "not written over" in outcome.err) == (2, True)
     assert lab.counts("assignments") == (1,)
+
+
+@pytest.mark.usefixtures("each_database")
+def test_a_long_file_is_imported_whole_or_not_at_all(lab):
+    """In a process of its own, which has no other thread and so reads ahead."""
+    count = 2 * ROWS_AT_ONCE + 250
+    path = write_results(lab.folder / "long.csv", [result_row(number) for number in range(count)])
+    sound = path.read_bytes()
+
+    def run_import(ending):
+        path.write_bytes(sound + ending)
+        command = [sys.executable, "-m", "crowdops", "-C", lab.folder, "import", path]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    refused = run_import(b'too,short\n"never closed')
+    assert refused.returncode == 2 and lab.counts("assignments") == (0,)
+    assert f"line {count + 2}: has 2 cells" in refused.stderr
+    assert f"line {count + 3}: a quoted cell" in refused.stderr
+    assert run_import(b"").returncode == 0
+    assert lab.counts("assignments", "total") == (count, f"{count * 18 / 100:.2f}")
+
+
+def test_a_reader_that_dies_is_an_error_and_not_the_end_of_the_file():
+    script = """
+import os
+from crowdops.formats.ahead import read_ahead
+for chunk in read_ahead(([n] if n < 4 else os._exit(1) for n in range(9)), []):
+    print(*chunk, end="", flush=True)
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ended.stdout == "0123" and "The process that read the file died" in ended.stderr
