@@ -59,7 +59,11 @@ def main(cases: Path, peer_python: str, folder: Path) -> None:
         print(f"| {name} | {peer['rate']:,.0f} | {grid:,.0f} | {paired:,.0f} | {ratio:.0f} |")
 
     print(f"\n| On {len(rows)} hard pairs | Refused | Off by over 0.01 | Worst error |\n|---|--:|--:|--:|")
-    found = {"crowdops": box_iou(*hard_a.arrays, *hard_b.arrays), "pytorch3d": np.array(peer["hard"], float)}
+    found = {
+        "`box_iou`": box_iou(*hard_a.arrays, *hard_b.arrays),
+        "`box3d_overlap`": box3d_overlap(hard_a.corners(), hard_b.corners())[1].diagonal(),
+        "pytorch3d": np.array(peer["hard"], float),
+    }
     for name, values in found.items():
         error = np.abs(values - exact)
         print(f"| {name} | {np.isnan(error).sum()} | {(error > 0.01).sum()} | {np.nanmax(error):.2g} |")

@@ -32,7 +32,7 @@ def init(
     for path in init_campaign(folder):
         say(f"Wrote {path}")
     say("To outline a first mask, run these and open the link that `invite` prints:")
-    for step in ("post photos.csv --task outline", "workers invite annotator-1", "serve"):
+    for step in ("workers invite annotator-1", "post photos.csv --task outline", "serve"):
         say(f"  crowdops -C {shlex.quote(str(folder))} {step}")
 
 
