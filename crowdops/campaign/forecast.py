@@ -11,7 +11,7 @@ from crowdops.campaign.session import Campaign
 from crowdops.ledger import frames
 from crowdops.ledger.batches import posted_tasks
 from crowdops.ledger.database import Connection
-from crowdops.ledger.labels import load_labels
+from crowdops.ledger.labels import settled_among
 from crowdops.ledger.supply import unfinished_items, waiting_items
 from crowdops.ledger.totals import answers_per_label
 
@@ -36,13 +36,14 @@ def outlook(campaign: Campaign, connection: Connection, batch: int | None) -> Ou
         key: expected_answers(campaign, task.settings, *answers_per_label(connection, task.name))
         for key, task in tasks.items()
     }
-    labels = load_labels(connection, [item.id for item in started if tasks[item.task_id].settings.label_kind])
+    settled = settled_among(
+        connection, [item.id for item in started if tasks[item.task_id].settings.label_kind]
+    )
     answers: dict[tuple[int, int], float] = defaultdict(float)
     for item in waiting:
         answers[item.batch_id, item.task_id] += expected[item.task_id]
     for item in started:
-        is_settled = item.id in labels and labels[item.id].status != "needs_more"
-        further = 0 if is_settled else max(0, expected[item.task_id] - item.wanted)
+        further = 0 if item.id in settled else max(0, expected[item.task_id] - item.wanted)
         answers[item.batch_id, item.task_id] += max(0, shortfall(item)) + further
     imported = frames.undecided_imports(connection, batch)
     ahead = Outlook(imported, imported)

@@ -1,8 +1,7 @@
 """What the report shows of pose labels: errors against truth, time in each step, and disagreements."""
 
 import math
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -12,34 +11,39 @@ import pandas as pd
 from crowdops.campaign.pose_labels import answers_of, category_of, truths_of
 from crowdops.campaign.session import Campaign
 from crowdops.config.categories import merge_categories
-from crowdops.formats.poses import PoseTable, label_table
-from crowdops.ledger.labels import Case, Label
+from crowdops.formats.poses import POSE_KEYS, PoseTable, label_table
+from crowdops.ledger import label_scans
+from crowdops.ledger.database import Connection
+from crowdops.ledger.labels import Case, cases_of
 from crowdops.pipelines.consensus import run_consensus
 from crowdops.pipelines.pose_evaluation import label_errors
 from crowdops.report.labels import ERRORS, STEPS, Disputed, LabelWork
 
 MOST_DRAWN = 12
+LABEL_KEYS = {"category", *POSE_KEYS}
+URGENT_FIRST = ("unresolved", "needs_more", "agreed")
 WITNESSES = 2000
 """Ordinary items fused along with the gold ones, so that the rule knows the workers."""
 
 
-def with_poses(campaign: Campaign, items: pd.DataFrame, batches: Iterable[Sequence[Case]]) -> LabelWork:
-    """One batch is in memory at a time, and only the few cases that are needed later are kept."""
-    categories: dict[int, str] = {}
-    steps, known = [], []
-    witnesses: deque[Case] = deque(maxlen=WITNESSES)
-    doubtful: list[Disputed] = []
-    for cases in batches:
-        categories |= {case.item.id: _category(case) for case in cases}
-        steps.append(_steps(cases))
-        known += [case for case in cases if case.truth]
-        witnesses.extend(case for case in cases if not case.truth)
-        doubtful += islice(_disputed(cases), MOST_DRAWN)
+def with_poses(
+    campaign: Campaign, connection: Connection, items: pd.DataFrame, batches: Collection[int]
+) -> LabelWork:
+    """Only the few items that are scored or drawn are read whole."""
+    categories, with_set_aside = {}, []
+    for item, fields, has_set_aside in label_scans.label_sketches(connection, batches):
+        categories[item] = fields["category"] if fields.keys() == LABEL_KEYS else category_of(fields)
+        if has_set_aside:
+            with_set_aside.append(item)
+    known = label_scans.items_with_truth(connection, batches)
+    others = items[(items["kind"] == "pose") & ~items["item_id"].isin(known)].sort_values("item_id")
+    witnesses = cases_of(connection, others["item_id"].tail(WITNESSES).tolist())
+    doubtful = others[(others["status"] != "agreed") | others["item_id"].isin(with_set_aside)]
     return LabelWork(
         items.assign(category=items["item_id"].map(categories)),
-        _errors(campaign, known, list(witnesses)),
-        pd.concat(steps),
-        sorted(doubtful, key=_urgency)[:MOST_DRAWN],
+        _errors(campaign, list(cases_of(connection, known)), witnesses),
+        _steps(label_scans.answers_naming(connection, batches, STEPS[0])),
+        list(islice(_disputed(cases_of(connection, _by_urgency(doubtful))), MOST_DRAWN)),
     )
 
 
@@ -47,7 +51,7 @@ def _category(case: Case) -> str:
     return category_of((case.label and case.label.label) or {}, case.item.data)
 
 
-def _errors(campaign: Campaign, known: list[Case], witnesses: list[Case]) -> pd.DataFrame:
+def _errors(campaign: Campaign, known: list[Case], witnesses: Iterable[Case]) -> pd.DataFrame:
     """Of the crowd's label, and of the first answer alone, on each item that has both a label and truth."""
     truth, categories = truths_of(known), merge_categories(campaign.config.categories)
     corrected = label_table(
@@ -57,7 +61,7 @@ def _errors(campaign: Campaign, known: list[Case], witnesses: list[Case]) -> pd.
     )
     errors = label_errors(corrected, truth, categories)
     if gold := [case for case in known if case.item.gold and len(case.answers) > 1]:
-        blind = _fused_blind(campaign, gold + witnesses)
+        blind = _fused_blind(campaign, [*gold, *witnesses])
         is_gold = np.array([bool(case.item.gold) for case in known])
         errors[:, is_gold] = label_errors(blind, truth, categories)[:, is_gold]
     firsts = label_errors(answers_of(known, {}), truth, categories)
@@ -80,10 +84,9 @@ def _fused_blind(campaign: Campaign, cases: Sequence[Case]) -> PoseTable:
     return label_table({**result.pose, "item": result.item} for result in consensus.items)
 
 
-def _steps(cases: Sequence[Case]) -> pd.DataFrame:
-    answers = (row.saved or row.submitted for case in cases for row in case.answers)
-    times = [[_seconds(answer, step) for step in STEPS] for answer in answers]
-    return pd.DataFrame(times, columns=list(STEPS), dtype=float).dropna(subset=STEPS[0])
+def _steps(answers: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    times = np.fromiter((_seconds(answer, step) for answer in answers for step in STEPS), float)
+    return pd.DataFrame(times.reshape(-1, len(STEPS)), columns=list(STEPS)).dropna(subset=STEPS[0])
 
 
 def _seconds(answer: Mapping[str, Any], step: str) -> float:
@@ -94,18 +97,18 @@ def _seconds(answer: Mapping[str, Any], step: str) -> float:
     return seconds if 0 <= seconds < math.inf else math.nan
 
 
-def _urgency(label: Label | Disputed) -> tuple[int, float]:
-    return ("unresolved", "needs_more", "agreed").index(label.status), label.confidence or 0
+def _by_urgency(items: pd.DataFrame) -> list[int]:
+    items = items[items["answers"] > 1]
+    order = np.lexsort((items["confidence"].fillna(0), items["status"].map(URGENT_FIRST.index)))
+    return list(items["item_id"].iloc[order])
 
 
-def _disputed(cases: Sequence[Case]) -> Iterator[Disputed]:
-    """Items that are not agreed, or that had an answer set aside, the most urgent first."""
-    labelled = [(case, case.label) for case in cases if case.label and not case.truth]
-    for case, label in sorted(labelled, key=lambda pair: _urgency(pair[1])):
+def _disputed(cases: Iterable[Case]) -> Iterator[Disputed]:
+    for case in cases:
+        if not (label := case.label) or len(answers := answers_of([case], {})) < 2:
+            continue
         set_aside = label.provenance.get("set_aside", ())
         final = label.label if label.status == "agreed" else None
-        if (final and not set_aside) or len(case.answers) < 2 or len(answers := answers_of([case], {})) < 2:
-            continue
         unused = {row.worker for row in case.answers if final and row.assignment in set_aside}
         yield Disputed(
             case.item.name,

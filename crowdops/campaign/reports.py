@@ -17,7 +17,6 @@ from crowdops.formats.files import write_text
 from crowdops.ledger.batches import all_batches, batch_id, digest
 from crowdops.ledger.database import Connection
 from crowdops.ledger.frames import label_frame
-from crowdops.ledger.labels import load_cases
 from crowdops.ledger.rows import Row
 from crowdops.money import decimal_text
 from crowdops.report import timing
@@ -133,4 +132,4 @@ def _label_work(campaign: Campaign, connection: Connection, batch: int | None) -
         return LabelWork(items)
     from crowdops.campaign.pose_report import with_poses
 
-    return with_poses(campaign, items, (load_cases(connection, [key]) for key in sorted(pose_batches)))
+    return with_poses(campaign, connection, items, pose_batches)

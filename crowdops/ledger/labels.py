@@ -1,10 +1,10 @@
 """Labels, and the answers that they are made from."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from crowdops.ledger.answers import ANSWERS
 from crowdops.ledger.columns import spelt
@@ -51,11 +51,17 @@ class Case:
 
 LABEL_COLUMNS = [labels.c[name] for name in Label.__dataclass_fields__]
 WANTING = spelt("status = 'needs_more'")
+CASES_AT_ONCE = 500
 
 
 def load_labels(connection: Connection, item_ids: Collection[int]) -> dict[int, Label]:
     rows = matching(connection, select(*LABEL_COLUMNS), labels.c.item_id, item_ids)
     return {row.item_id: Label(*row) for row in rows}
+
+
+def settled_among(connection: Connection, item_ids: Collection[int]) -> set[int]:
+    query = select(labels.c.item_id).where(~WANTING)
+    return {item for (item,) in matching(connection, query, labels.c.item_id, item_ids)}
 
 
 def save_labels(connection: Connection, made: Sequence[Label], now: int) -> list[Label]:
@@ -75,21 +81,32 @@ def save_labels(connection: Connection, made: Sequence[Label], now: int) -> list
 
 def load_cases(connection: Connection, batch_ids: Collection[int]) -> list[Case]:
     """Every item of these batches that has a usable answer or a label."""
-    of_batches = items.c.batch_id.in_(batch_ids)
+    return _cases(connection, items.c.batch_id.in_(batch_ids), assignments.c.batch_id.in_(batch_ids))
+
+
+def cases_of(connection: Connection, item_ids: Iterable[int]) -> Iterator[Case]:
+    """The same for these items, in the order given. They are read a few at a time, as they are asked for."""
+    for part in chunks(item_ids, CASES_AT_ONCE):
+        cases = _cases(connection, items.c.id.in_(part), annotations.c.item_id.in_(part))
+        found = {case.item.id: case for case in cases}
+        yield from (found[key] for key in part if key in found)
+
+
+def _cases(
+    connection: Connection, of_items: ColumnElement[bool], of_answers: ColumnElement[bool]
+) -> list[Case]:
     wanted = ("item_id", "worker", "assignment", "submitted", "saved", "gold_score")
     query = ANSWERS.with_only_columns(*(ANSWERS.selected_columns[name] for name in wanted))
     answers: dict[int, dict[str, Row]] = {}
-    for row in connection.execute(
-        query.where(assignments.c.batch_id.in_(batch_ids), assignments.c.usable, annotations.c.present)
-    ):
+    for row in connection.execute(query.where(of_answers, assignments.c.usable, annotations.c.present)):
         answers.setdefault(row.item_id, {}).setdefault(row.worker, row)
     known = {
         row.item_id: Label(*row)
-        for row in connection.execute(select(*LABEL_COLUMNS).join(items).where(of_batches))
+        for row in connection.execute(select(*LABEL_COLUMNS).join(items).where(of_items))
     }
     return [
         Case(item, list(answers.get(item.id, {}).values()), known.get(item.id))
-        for item in connection.execute(select(items).where(of_batches).order_by(items.c.id))
+        for item in connection.execute(select(items).where(of_items).order_by(items.c.id))
         if item.id in answers or item.id in known
     ]
 
