@@ -14,6 +14,7 @@ def store(lab, *labels):
         save_labels(connection, labels, 0)
 
 
+@pytest.mark.usefixtures("each_database")
 def test_a_pose_batch_has_yield_errors_time_saved_and_drawings(lab, clock):
     pose_campaign(lab, clock, items=16, gold=4, workers=6, rounds=2)
     figures, page = page_of(lab)
