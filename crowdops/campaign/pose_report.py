@@ -11,7 +11,7 @@ import pandas as pd
 from crowdops.campaign.pose_labels import answers_of, category_of, truths_of
 from crowdops.campaign.session import Campaign
 from crowdops.config.categories import merge_categories
-from crowdops.formats.poses import POSE_KEYS, PoseTable, label_table
+from crowdops.formats.poses import PoseTable, label_table
 from crowdops.ledger import label_scans
 from crowdops.ledger.database import Connection
 from crowdops.ledger.labels import Case, cases_of
@@ -20,7 +20,6 @@ from crowdops.pipelines.pose_evaluation import label_errors
 from crowdops.report.labels import ERRORS, STEPS, Disputed, LabelWork
 
 MOST_DRAWN = 12
-LABEL_KEYS = {"category", *POSE_KEYS}
 URGENT_FIRST = ("unresolved", "needs_more", "agreed")
 WITNESSES = 2000
 """Ordinary items fused along with the gold ones, so that the rule knows the workers."""
@@ -32,7 +31,7 @@ def with_poses(
     """Only the few items that are scored or drawn are read whole."""
     categories, with_set_aside = {}, []
     for item, fields, has_set_aside in label_scans.label_sketches(connection, batches):
-        categories[item] = fields["category"] if fields.keys() == LABEL_KEYS else category_of(fields)
+        categories[item] = category_of(fields)
         if has_set_aside:
             with_set_aside.append(item)
     known = label_scans.items_with_truth(connection, batches)

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 Symmetry = Literal["none", "round", "flip"]
@@ -38,6 +39,7 @@ BUILT_IN: Mapping[str, Category] = {
 }
 
 
+@lru_cache(maxsize=256)
 def category_name(text: str) -> str:
     """The one spelling of a category: `Cell_Phone`, `cell phone` and `phone` are all `phone`."""
     text = unicodedata.normalize("NFKC", text).casefold()
