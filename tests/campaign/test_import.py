@@ -122,7 +122,7 @@ def test_no_output_is_written_over_the_ledger_or_the_config(lab, name):
 
 
 @pytest.mark.usefixtures("each_database")
-def test_a_long_file_is_imported_whole_or_not_at_all(lab):
+def test_a_long_file_is_imported_whole_or_not_at_all(lab, spawn):
     """In a process of its own, which has no other thread and so reads ahead."""
     count = 2 * ROWS_AT_ONCE + 250
     path = write_results(lab.folder / "long.csv", [result_row(number) for number in range(count)])
@@ -130,14 +130,15 @@ def test_a_long_file_is_imported_whole_or_not_at_all(lab):
 
     def run_import(ending):
         path.write_bytes(sound + ending)
-        command = [sys.executable, "-m", "crowdops", "-C", lab.folder, "import", path]
-        return subprocess.run(command, capture_output=True, text=True)
+        process = spawn(lab, "import", path, stderr=subprocess.PIPE, text=True)
+        errors = process.stderr.read()
+        return process.wait(), errors
 
-    refused = run_import(b'too,short\n"never closed')
-    assert refused.returncode == 2 and lab.counts("assignments") == (0,)
-    assert f"line {count + 2}: has 2 cells" in refused.stderr
-    assert f"line {count + 3}: a quoted cell" in refused.stderr
-    assert run_import(b"").returncode == 0
+    code, errors = run_import(b'too,short\n"never closed')
+    assert code == 2 and lab.counts("assignments") == (0,)
+    assert f"line {count + 2}: has 2 cells" in errors
+    assert f"line {count + 3}: a quoted cell" in errors
+    assert run_import(b"")[0] == 0
     assert lab.counts("assignments", "total") == (count, f"{count * 18 / 100:.2f}")
 
 
