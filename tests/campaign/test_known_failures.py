@@ -295,6 +295,7 @@ def test_scenario_19_small_inputs_break_no_call(remote):
         "post", remote.write("good.csv", "item,text\na,fine\nb,AT&T 😀 ]]>\n"), "--task", "objects", "--yes"
     )
     assert all(hit["Question"].isascii() for hit in remote.exchange.mturk.list_hits()["HITs"])
-    assert "<p>AT&amp;T 😀 ]]&gt;</p>" in remote.work("AONE", 2, fields={"a": "😀 & <b>"})[1].page
+    jobs = remote.work("AONE", 2, fields={"a": "😀 & <b>"})  # in either order: HITs are posted concurrently
+    assert sum("<p>AT&amp;T 😀 ]]&gt;</p>" in job.page for job in jobs) == 1
     assert remote.attempt("workers", "bonus", "AONE", 0.1 + 0.2, "--reason", "Thanks", "--yes").code == 2
     assert remote.sql("SELECT count(*) FROM outbox WHERE action = 'bonus'") == [(0,)]
