@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from crowdops.cli.main import run
 
@@ -14,8 +14,9 @@ pytest_plugins = ["tests.support.cluster", "tests.support.fixtures"]
 # Thousands of commands run in this one process, whose full collections would take a third of the time.
 gc.set_threshold(50_000, 20, 20)
 
-# The same cases every time; `--hypothesis-profile default` looks for new ones.
-settings.register_profile("repeatable", derandomize=True)
+# No case is timed. They are the same every time; `--hypothesis-profile searching` looks for new ones.
+settings.register_profile("searching", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.register_profile("repeatable", settings.get_profile("searching"), derandomize=True)
 settings.load_profile("repeatable")
 
 # No test may reach a real cloud account, whatever the machine has set up.

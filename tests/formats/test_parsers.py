@@ -24,7 +24,7 @@ from crowdops.kinds.variables import fill, find_slots
 from crowdops.money import decimal_text, parse_cents
 from tests.support.results import result_row, write_results
 
-with_a_file = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None)
+with_a_file = settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 xml_text = st.text(st.characters(exclude_categories=("Cs", "Cc", "Cn")) | st.sampled_from("<>&]\n\"'"))
 moments = st.integers(978307200, 4070908800)
 

@@ -29,7 +29,7 @@ ANY_JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(WORDS, inner, max_size=4),
     max_leaves=12,
 )
-quick = settings(deadline=None, max_examples=80)
+quick = settings(max_examples=80)
 
 
 def png_text(picture):

@@ -195,7 +195,7 @@ def test_every_bad_label_is_reported_with_its_line(tmp_path):
     assert "'1,5' is not a number" in str(refusal.value)
 
 
-@settings(deadline=None, max_examples=50)
+@settings(max_examples=50)
 @given(
     st.sampled_from(["Car", "P2:"]),
     st.lists(st.floats().map(str) | st.text(max_size=2), min_size=11, max_size=15),

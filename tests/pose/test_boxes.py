@@ -11,7 +11,7 @@ from crowdops.pose.poses import Poses
 from tests.pose.helpers import turn
 
 CUBE = ([0, 0, 0], [1, 1, 1], np.eye(3))
-patient = settings(deadline=None, max_examples=150)
+patient = settings(max_examples=150)
 
 
 def triples(low, high):

@@ -142,7 +142,7 @@ odd_answers = st.builds(
 )
 
 
-@settings(deadline=None, max_examples=60)
+@settings(max_examples=60)
 @given(st.lists(odd_answers, min_size=1, max_size=8), st.sampled_from([THICK, ROUND, Category(min_iou=0)]))
 def test_whatever_the_answers_the_result_is_a_pose_and_a_probability(rows, category):
     for result in run_consensus(answer_table(rows), categories={"cup": category}).items:

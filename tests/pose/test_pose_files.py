@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -68,7 +68,6 @@ def test_a_rotation_rounded_to_two_decimals_is_mended(angles):
     assert mended == pytest.approx(turn(*angles), abs=0.01)
 
 
-@settings(deadline=None)
 @given(st.dictionaries(st.sampled_from([*answer("A"), "iou_2d"]), anything, max_size=2))
 def test_any_answer_is_either_sound_or_refused(changes):
     with suppress(InputError):
@@ -118,7 +117,6 @@ def test_a_bad_frame_is_refused_with_the_cause(tmp_path, change, cause):
 def test_any_manifest_row_is_either_sound_or_refused(tmp_path):
     row = write_frame(tmp_path, *SCENE, gravity=[0, 1, 0], mesh="m.obj")
 
-    @settings(deadline=None)
     @given(st.dictionaries(st.sampled_from(list(row)), anything, max_size=2))
     def check(changes):
         with suppress(InputError):

@@ -97,7 +97,11 @@ def test_one_object_that_cannot_be_fetched_rejects_nobody(in_s3, aws, lab):
 
 @pytest.mark.parametrize(
     ("key", "body"),
-    [("cut.json", b'{"item": "item-3", "wor'), ("empty.json", b""), ("old.jsonl.gz", gzip.compress(b"{}"))],
+    [
+        ("cut.json", b'{"item": "item-3", "wor'),
+        ("empty.json", b""),
+        ("old.jsonl.gz", gzip.compress(b"{}", mtime=0)),
+    ],
 )
 def test_an_object_that_cannot_be_understood_rejects_nobody_and_is_named(key, body, in_s3, aws, lab):
     put(aws, f"saved/{key}", body)
