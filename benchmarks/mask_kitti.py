@@ -36,6 +36,10 @@ def head(*names):
     print(f"\n| {' | '.join(names)} |\n{'|---' * len(names)}|")
 
 
+def by_group(found):
+    return ", ".join(f"{each.name} {each.mean_iou:.3f}" for each in found.by_size + found.by_occlusion)
+
+
 class Tables:
     def __init__(self, data):
         self.data, self.kitti = data, data / "kitti"
@@ -93,8 +97,7 @@ class Tables:
         self.report("Boxes alone", Options("none"))
         drawn = evaluate_masks(self.outlines, self.kitti).items
         print(f"\nThe simulated outlines alone: {np.mean([drawn[item] for item in lidar.items]):.3f}.")
-        groups = (f"{each.name} {each.mean_iou:.3f}" for each in lidar.by_size + lidar.by_occlusion)
-        print(f"With LIDAR: {', '.join(groups)}.")
+        print(f"With LIDAR: {by_group(lidar)}.")
 
     def sam(self):
         self.start_reports()
@@ -119,7 +122,9 @@ class Tables:
         row("Dense depth alone, Laplacian MRF", self.mean(folds, alone))
         row("Dense depth alone, Gaussian MRF", self.mean(folds, gaussian))
         row("Dense depth alone, stereo (on the cars that have it)", self.mean(self.folds("stereo"), alone))
-        row("The paper's model, LIDAR", self.mean(folds, PAPER))
+        paper = evaluate(patches_of(self.held_out(Options("lidar"), PAPER)), self.truths)
+        row(f"The paper's model, LIDAR ({by_group(paper)})", paper.mean_iou)
+        row("The same, with `occluders`", self.mean(folds, replace(PAPER, added=("occluders",))))
 
     def shapes(self):
         self.start_reports()

@@ -16,8 +16,10 @@ from crowdops.mask import sam
 from crowdops.mask.cad import CadModel, choose_model
 from crowdops.mask.cars import STYLES, car_family
 from crowdops.mask.depth import dense_depth
+from crowdops.mask.frame import Subject, make_views
 from crowdops.mask.geometry import Box, Calibration
 from crowdops.mask.patch import fill_polygons
+from crowdops.mask.potentials.mixtures import colour_gmm, depth_gmm
 from crowdops.mask.shapes import Shapes
 from crowdops.pipelines.denoise import Options, denoise
 from crowdops.pipelines.mask_jobs import plan_jobs
@@ -50,6 +52,15 @@ def test_every_labelled_car_is_segmented(street, street_truth, depth, evidence, 
     assert [mask.item for mask in result.masks] == list(street_truth)
     assert {(mask.source, mask.evidence) for mask in result.masks} == {("automatic", evidence)}
     assert mean_iou(result, street_truth) > least
+
+
+@pytest.mark.parametrize("mixture", [colour_gmm, depth_gmm])
+def test_a_mixture_of_a_few_returns_says_little(street, mixture):
+    frame = plan_jobs(None, street)[0].load("lidar")
+    nearest = Subject(next(iter(frame.bodies(Shapes()).values())), None)
+    dense, sparse = (make_views(frame, [nearest])[0] for _ in range(2))
+    sparse.returns = tuple(each[:: len(each) // 12] for each in dense.returns)
+    assert 0 < np.abs(mixture(sparse)).max() < 0.3 < 0.7 < np.abs(mixture(dense)).max()
 
 
 def test_each_frame_uses_the_best_depth_that_it_has(street):

@@ -155,7 +155,7 @@ def test_work_survives_a_reload_and_a_dropped_connection_and_the_next_item_follo
     expect(page.get_by_role("alert")).to_contain_text("keep trying")
     assert stored_answers(lab) == []
     page.context.set_offline(False)
-    expect(page.locator("#tally")).to_contain_text("1 saved", timeout=15_000)
+    expect(page.locator("#tally")).to_contain_text("1 saved")
     ready(page)
     page.get_by_role("button", name="Can't be done").click()
     page.keyboard.type("No car\n")

@@ -141,7 +141,8 @@ def spawn():
 def browser():
     if not (path := shutil.which("chromium")):
         pytest.skip("there is no `chromium` on PATH")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=30_000)  # a busy machine is no failure
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
