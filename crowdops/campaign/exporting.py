@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -103,18 +104,21 @@ def _write(out: Path, records: Callable[[], Iterator[Record]]) -> int:
     if out.suffix.lower() in JSON_LINES_SUFFIXES:
         write_records(out, counted(), ())
     else:
-        header = list(dict.fromkeys(name for record in records() for name in flatten(record)))
+        header = list(dict.fromkeys(chain.from_iterable(map(flatten, records()))))
         write_records(out, map(flatten, counted()), header or ["batch", "item"])
     return written
 
 
 def _answer_records(connection: Connection, batch: int | None) -> Iterator[Record]:
-    headers = headers_by_id(connection)
+    layouts = {key: _imported_layout(header) for key, header in headers_by_id(connection).items()}
     for row in answers_with_sources(connection, batch):
         record = {
-            name: getattr(row, name) for name in ("batch", "item", "worker", "assignment", "hit", "status")
-        }
-        record |= {
+            "batch": row.batch,
+            "item": row.item,
+            "worker": row.worker,
+            "assignment": row.assignment,
+            "hit": row.hit,
+            "status": row.status,
             "usable": row.usable and row.present,
             "gold": row.gold is not None,
             "submitted_at": datetime.fromtimestamp(row.submitted_at, UTC).isoformat(),
@@ -122,17 +126,19 @@ def _answer_records(connection: Connection, batch: int | None) -> Iterator[Recor
             "input": row.data,
             "answer": answer_of(row),
         }
-        if row.cells is not None:
-            parts = [
-                (name, name.partition("."), cell)
-                for name, cell in zip(headers[row.header_id], row.cells, strict=True)
-            ]
-            record["input"] = {
-                rest.strip(): cell for _, (head, dot, rest), cell in parts if dot and fold(head) == "input"
-            }
-            record["source"] = {
-                name: cell
-                for name, (head, dot, _), cell in parts
-                if name and not (dot and fold(head) in ("input", "answer"))
-            }
+        if (cells := row.cells) is not None:
+            for part, places in layouts[row.header_id].items():
+                record[part] = {name: cells[place] for name, place in places.items()}
         yield record
+
+
+def _imported_layout(header: list[str]) -> dict[str, dict[str, int]]:
+    """Where an imported row has its `input`, and the columns of its `source`. Answers are stored apart."""
+    inputs, source = {}, {}
+    for place, name in enumerate(header):
+        head, dot, rest = name.partition(".")
+        if dot and fold(head) == "input":
+            inputs[rest.strip()] = place
+        elif name and not (dot and fold(head) == "answer"):
+            source[name] = place
+    return {"input": inputs, "source": source}

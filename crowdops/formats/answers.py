@@ -24,6 +24,9 @@ def parse_answer(fields: Mapping[str, Any]) -> dict[str, Any]:
             for part in value:
                 answer.update(part)
             continue
+        if "." not in name:
+            answer[name] = value
+            continue
         *parents, leaf = name.split(".", MAX_NESTING)
         # A name stays whole when one of its parents is a field in its own right.
         if any(".".join(parents[: depth + 1]) in fields for depth in range(len(parents))):
@@ -75,7 +78,10 @@ def flatten(answer: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested objects as dotted names, for a table. Lists stay whole."""
     flat: dict[str, Any] = {}
     for name, value in answer.items():
-        flat |= flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+        if isinstance(value, dict):
+            flat |= flatten(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = value
     return flat
 
 
