@@ -13,6 +13,7 @@ from crowdops.exchange.request import (
     Turn,
     invalid,
     new_name,
+    paged,
     text_member,
     without_blanks,
 )
@@ -31,6 +32,10 @@ WORK = select(assignments, hits.c.name.label("hit"), hits.c.disposed, hits.c.out
 FIND_WORK = WORK.where(assignments.c.name == bindparam("name"), has_status(*WORKED))
 DECIDE = assignments.update().where(assignments.c.id == bindparam("assignment"))
 BONUSES = select(bonuses, assignments.c.name, assignments.c.worker_id, assignments.c.hit_id).join(assignments)
+OF_HIT = assignments.c.hit_id == bindparam("key")
+WORK_OF_HIT = paged(WORK.where(OF_HIT, assignments.c.status.in_(bindparam("statuses"))), assignments.c.id)
+BONUSES_OF_HIT = paged(BONUSES.where(OF_HIT), bonuses.c.id)
+BONUSES_OF_WORK = paged(BONUSES.where(assignments.c.id == bindparam("key")), bonuses.c.id)
 
 
 def find_work(turn: Turn, name: str, even_disposed: bool = False) -> Row:
@@ -75,8 +80,7 @@ def get_assignment(turn: Turn, asked: Shape) -> Shape:
 def list_assignments_for_hit(turn: Turn, asked: Shape) -> Shape:
     hit = find_hit(turn, asked["HITId"])
     statuses = asked.get("AssignmentStatuses") or WORKED
-    query = WORK.where(assignments.c.hit_id == hit.id, assignments.c.status.in_(statuses))
-    rows, counters = turn.page(query, assignments.c.id, asked)
+    rows, counters = turn.page(WORK_OF_HIT, asked, key=hit.id, statuses=list(statuses))
     return counters | {"Assignments": [assignment_shape(row) for row in rows]}
 
 
@@ -136,8 +140,8 @@ def list_bonus_payments(turn: Turn, asked: Shape) -> Shape:
     if ("HITId" in asked) == ("AssignmentId" in asked):
         raise invalid("Give either HITId or AssignmentId.")
     if "HITId" in asked:
-        scope = assignments.c.hit_id == find_hit(turn, asked["HITId"], even_disposed=True).id
+        query, found = BONUSES_OF_HIT, find_hit(turn, asked["HITId"], even_disposed=True)
     else:
-        scope = assignments.c.id == find_work(turn, asked["AssignmentId"], even_disposed=True).id
-    rows, counters = turn.page(BONUSES.where(scope), bonuses.c.id, asked)
+        query, found = BONUSES_OF_WORK, find_work(turn, asked["AssignmentId"], even_disposed=True)
+    rows, counters = turn.page(query, asked, key=found.id)
     return counters | {"BonusPayments": [bonus_shape(row) for row in rows]}

@@ -19,6 +19,7 @@ from crowdops.exchange.request import (
     invalid,
     new_name,
     number_member,
+    paged,
     text_member,
     without_blanks,
 )
@@ -174,7 +175,7 @@ def get_hit(turn: Turn, asked: Shape) -> Shape:
 
 
 def _list(turn: Turn, asked: Shape, *conditions: Any) -> Shape:
-    rows, counters = turn.page(HITS.where(~hits.c.disposed, *conditions), hits.c.id, asked)
+    rows, counters = turn.page(paged(HITS.where(~hits.c.disposed, *conditions), hits.c.id), asked)
     return counters | {"HITs": [hit_shape(row) for row in rows]}
 
 

@@ -13,6 +13,7 @@ from crowdops.exchange.request import (
     invalid,
     new_name,
     number_member,
+    paged,
     text_member,
     without_blanks,
 )
@@ -130,7 +131,7 @@ def list_qualification_types(turn: Turn, asked: Shape) -> Shape:
     query, searched = TYPES, (types.c.title, types.c.description, types.c.keywords)
     for word in text_member(asked, "Query", 2000, required=False).split()[:50]:
         query = query.where(or_(*(column.icontains(word, autoescape=True) for column in searched)))
-    rows, counters = turn.page(query, types.c.id, asked)
+    rows, counters = turn.page(paged(query, types.c.id), asked)
     return counters | {"QualificationTypes": [_type_shape(row) for row in rows]}
 
 
@@ -193,7 +194,7 @@ def list_workers_with_qualification_type(turn: Turn, asked: Shape) -> Shape:
     query = select(grants).where(grants.c.type == find_type(turn, asked["QualificationTypeId"]).name)
     if "Status" in asked:
         query = query.where(grants.c.status == asked["Status"])
-    rows, counters = turn.page(query, grants.c.id, asked)
+    rows, counters = turn.page(paged(query, grants.c.id), asked)
     return counters | {"Qualifications": [_grant_shape(row) for row in rows]}
 
 
@@ -201,7 +202,7 @@ def list_qualification_requests(turn: Turn, asked: Shape) -> Shape:
     query = PENDING
     if "QualificationTypeId" in asked:
         query = query.where(requests.c.type == find_type(turn, asked["QualificationTypeId"]).name)
-    rows, counters = turn.page(query, requests.c.id, asked)
+    rows, counters = turn.page(paged(query, requests.c.id), asked)
     shapes = [
         without_blanks(
             QualificationRequestId=row.name,

@@ -65,14 +65,20 @@ class Turn:
             self.connection.execute(KEEP_TOKEN, key | {"result": result, "used_at": self.now})
         return earlier
 
-    def page(self, query: Query, order: ColumnElement[int], asked: Shape) -> tuple[list[Row], Shape]:
-        """One page, and its counters. As on MTurk, the last page with rows still has a NextToken."""
+    def page(self, query: Query, asked: Shape, **values: Any) -> tuple[list[Row], Shape]:
+        """One page of a `paged` query, and its counters. As on MTurk, any page with rows has a NextToken."""
         after = asked.get("NextToken", "p0")
         if not re.fullmatch("p[0-9]{1,9}", after):
             raise invalid("The NextToken is not one that this exchange gave out.")
-        query = query.add_columns(order.label("place")).where(order > int(after[1:])).order_by(order)
-        rows = list(self.connection.execute(query.limit(asked.get("MaxResults", DEFAULT_PAGE_SIZE))))
+        values |= {"after": int(after[1:]), "most": asked.get("MaxResults", DEFAULT_PAGE_SIZE)}
+        rows = list(self.connection.execute(query, values))
         return rows, {"NumResults": len(rows)} | ({"NextToken": f"p{rows[-1].place}"} if rows else {})
+
+
+def paged(query: Query, order: ColumnElement[int]) -> Query:
+    """Building a query takes longer than running it, so those asked of every HIT are built once."""
+    query = query.add_columns(order.label("place")).where(order > bindparam("after"))
+    return query.order_by(order).limit(bindparam("most"))
 
 
 def new_name(first: str = "3", length: int = 30) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import Text, bindparam, func, select
 
-from crowdops.exchange.request import RequestError, Shape, Turn, invalid, new_name, text_member
+from crowdops.exchange.request import RequestError, Shape, Turn, invalid, new_name, paged, text_member
 from crowdops.exchange.requirements import APPROVAL_RATE, HITS_APPROVED, Profile, unmet
 from crowdops.exchange.state import WORKED, has_status
 from crowdops.exchange.tables import assignments, blocks, grants, messages, workers
@@ -121,5 +121,5 @@ def delete_worker_block(turn: Turn, asked: Shape) -> Shape:
 
 
 def list_worker_blocks(turn: Turn, asked: Shape) -> Shape:
-    rows, counters = turn.page(select(blocks), blocks.c.id, asked)
+    rows, counters = turn.page(paged(select(blocks), blocks.c.id), asked)
     return counters | {"WorkerBlocks": [{"WorkerId": row.worker_id, "Reason": row.reason} for row in rows]}
