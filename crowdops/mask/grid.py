@@ -103,6 +103,12 @@ def slopes(values: Array) -> tuple[Array, Array]:
     )
 
 
+def magnitude(x: Array, y: Array) -> Array:
+    """OpenCV's rounds by where the arrays lie in memory, so that no two trainings would be the same."""
+    length: Array = np.sqrt(x * x + y * y)
+    return length
+
+
 def sigmoid(logits: Array) -> Array:
     chances: Array = 0.5 + 0.5 * np.tanh(0.5 * logits)
     return chances

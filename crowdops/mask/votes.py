@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
-from crowdops.mask.grid import Grid, blur, signed_distance, slopes
+from crowdops.mask.grid import Grid, blur, magnitude, signed_distance, slopes
 from crowdops.mask.outlines import Outline
 from crowdops.mask.patch import NOTHING, Array, Patch, Window
 from crowdops.mask.reliability import USUAL_RELIABILITY, agreement
@@ -154,7 +153,7 @@ def _edge_fits(outlines: Sequence[Outline], photo: Array) -> Array:
     fits = []
     for outline in outlines:
         normal_x, normal_y = slopes(grid.coverage(outline.patch))
-        length = cv2.magnitude(normal_x, normal_y)
+        length = magnitude(normal_x, normal_y)
         rim = length > 0.05
         across = along_x[rim] * normal_x[rim, None] + along_y[rim] * normal_y[rim, None]
         change = np.linalg.norm(across, axis=1) / length[rim]

@@ -1,9 +1,8 @@
 """Evidence from the photo's edges near the believed contour."""
 
-import cv2
 import numpy as np
 
-from crowdops.mask.grid import blur, slopes
+from crowdops.mask.grid import blur, magnitude, slopes
 from crowdops.mask.patch import Array
 from crowdops.mask.potentials.registry import potential
 from crowdops.mask.view import View
@@ -13,7 +12,7 @@ from crowdops.mask.view import View
 def edges(view: View) -> list[Array]:
     """Whether the nearest edge that runs along the contour lies outward of a cell, or inward."""
     normal_x, normal_y = slopes(blur(view.belief, 2.0))
-    length = cv2.magnitude(normal_x, normal_y) + 1e-3
+    length = magnitude(normal_x, normal_y) + 1e-3
     normal_x, normal_y = normal_x / length, normal_y / length
     xx, xy, yy = view.edge_tensor
     strength = np.sqrt(np.abs(xx * normal_x**2 + 2 * xy * normal_x * normal_y + yy * normal_y**2))
@@ -30,4 +29,4 @@ def texture(view: View) -> list[Array]:
     """Whether the edges around a cell run one way, as on a car or a pole, or every way, as in a bush."""
     xx, xy, yy = (blur(each, 2.0) for each in view.edge_tensor)
     total = xx + yy + 1e-4
-    return [cv2.magnitude(xx - yy, 2 * xy) / total, (xx - yy) / total]
+    return [magnitude(xx - yy, 2 * xy) / total, (xx - yy) / total]

@@ -23,7 +23,9 @@ def _log_odds(view: View, values: Array, components: int, least_spread: float) -
         log_density(points[each.ravel()], points, components, least_spread)
         for each in (foreground, background)
     )
-    odds = np.asarray((own - other) / LARGEST_LOG_ODDS, np.float32).clip(-1, 1).reshape(view.grid.shape)
+    odds: Array = (
+        np.asarray((own - other) / LARGEST_LOG_ODDS, np.float32).clip(-1, 1).reshape(view.grid.shape)
+    )
     # A far or dark car returns a few points, whose mixture would call all the rest of it background.
     seeds = int(min(foreground.sum(), background.sum()))
     return odds * (seeds / (seeds + HALF_TRUSTED_SEEDS))
