@@ -142,14 +142,6 @@ def test_evaluate_gives_the_exact_iou_and_skips_ignored_pixels(cli, street, save
 
 
 @pytest.mark.usefixtures("brief_training")
-def test_training_again_gives_the_same_weights(cli, street, tmp_path):
-    first, second = tmp_path / "first.json", tmp_path / "second.json"
-    for weights in (first, second):
-        assert cli("train", "--scenes", street, "--depth", "lidar", "--jobs", 1, "--out", weights).code == 0
-    assert json.loads(first.read_text()) == json.loads(second.read_text())
-
-
-@pytest.mark.usefixtures("brief_training")
 @pytest.mark.parametrize("recipe", [(), ("--paper",)])
 def test_trained_weights_are_used_and_segment_well(cli, segment, street, tmp_path, recipe):
     weights = tmp_path / "weights.json"

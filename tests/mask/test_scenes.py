@@ -18,7 +18,9 @@ from crowdops.mask.cars import STYLES, car_family
 from crowdops.mask.depth import dense_depth
 from crowdops.mask.frame import Subject, make_views
 from crowdops.mask.geometry import Box, Calibration
+from crowdops.mask.model import unary_maps
 from crowdops.mask.patch import fill_polygons
+from crowdops.mask.potentials import choose_potentials
 from crowdops.mask.potentials.mixtures import colour_gmm, depth_gmm
 from crowdops.mask.shapes import Shapes
 from crowdops.pipelines.denoise import Options, denoise
@@ -61,6 +63,18 @@ def test_a_mixture_of_a_few_returns_says_little(street, mixture):
     dense, sparse = (make_views(frame, [nearest])[0] for _ in range(2))
     sparse.returns = tuple(each[:: len(each) // 12] for each in dense.returns)
     assert 0 < np.abs(mixture(sparse)).max() < 0.3 < 0.7 < np.abs(mixture(dense)).max()
+
+
+def test_potentials_are_the_same_to_the_bit_wherever_their_arrays_lie(street):
+    """Training grows the last bit into other weights."""
+    frame = plan_jobs(None, street)[0].load("hybrid")
+    subjects = [Subject(body, None) for body in frame.bodies(Shapes()).values()]
+    found, ballast = set(), []
+    for turn in range(8):
+        views = make_views(frame, subjects)
+        found.add(b"".join(unary_maps(view, choose_potentials(frame.evidence)).tobytes() for view in views))
+        ballast += [views, np.ones(5000 + 2 * turn)]
+    assert len(found) == 1
 
 
 def test_each_frame_uses_the_best_depth_that_it_has(street):
