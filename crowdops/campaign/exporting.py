@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from crowdops.campaign.session import Campaign
 from crowdops.errors import InputError
 from crowdops.formats.answers import flatten
-from crowdops.formats.ids import fold
+from crowdops.formats.results import split_column
 from crowdops.formats.table import JSON_LINES_SUFFIXES, Record, write_records
 from crowdops.ledger.answers import answer_of, answers_with_sources, headers_by_id
 from crowdops.ledger.batches import batch_id
@@ -136,9 +136,9 @@ def _imported_layout(header: list[str]) -> dict[str, dict[str, int]]:
     """Where an imported row has its `input`, and the columns of its `source`. Answers are stored apart."""
     inputs, source = {}, {}
     for place, name in enumerate(header):
-        head, dot, rest = name.partition(".")
-        if dot and fold(head) == "input":
-            inputs[rest.strip()] = place
-        elif name and not (dot and fold(head) == "answer"):
+        head, rest = split_column(name)
+        if head == "input":
+            inputs[rest] = place
+        elif name and head != "answer":
             source[name] = place
     return {"input": inputs, "source": source}

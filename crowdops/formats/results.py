@@ -57,6 +57,12 @@ class ReadOptions:
     zone: tzinfo | None = None
 
 
+def split_column(name: str) -> tuple[str, str]:
+    """`Input.image` is `input` and `image`. A name with no dot has no prefix."""
+    head, dot, rest = name.partition(".")
+    return (fold(head), rest.strip()) if dot else ("", name)
+
+
 class ResultsFile:
     """Iterating gives the sound rows; the others are added to `problems`."""
 
@@ -197,8 +203,7 @@ class ResultsFile:
         return cause
 
     def _prefixed(self, prefix: str) -> dict[str, int]:
-        parts = (name.partition(".") for name in self.header)
-        return {rest.strip(): i for i, (head, dot, rest) in enumerate(parts) if dot and fold(head) == prefix}
+        return {rest: i for i, (head, rest) in enumerate(map(split_column, self.header)) if head == prefix}
 
     def _find_item_column(self, chosen: str | None) -> int | None:
         inputs = {fold_name(name): index for name, index in self.input_columns.items()}
