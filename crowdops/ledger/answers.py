@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from crowdops.formats.answers import parse_answer
 from crowdops.ledger.database import Connection
-from crowdops.ledger.rows import Row
+from crowdops.ledger.rows import Row, streamed
 from crowdops.ledger.tables import (
     annotations,
     assignments,
@@ -52,7 +52,7 @@ def answers_with_sources(connection: Connection, batch: int | None) -> Iterator[
     query = query.outerjoin(imported_rows, imported_rows.c.assignment_id == assignments.c.id)
     if batch is not None:
         query = query.where(assignments.c.batch_id == batch)
-    yield from connection.execute(query.execution_options(yield_per=2000))
+    return streamed(connection, query)
 
 
 def headers_by_id(connection: Connection) -> dict[int, list[str]]:

@@ -6,10 +6,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Text, func, select, type_coerce
 
 from crowdops.ledger.database import Connection
-from crowdops.ledger.rows import Row
+from crowdops.ledger.rows import Row, streamed
 from crowdops.ledger.tables import annotations, assignments, items, labels
-
-ROWS_AT_ONCE = 2000
 
 
 def _mentions(document: ColumnElement[Any], text: str) -> ColumnElement[bool]:
@@ -29,7 +27,7 @@ def label_sketches(connection: Connection, batch_ids: Collection[int]) -> Iterat
     fields = func.coalesce(labels.c.label, items.c.data)
     set_aside = _mentions(labels.c.provenance, '"set_aside":["')
     query = select(labels.c.item_id, fields, set_aside).join(items).where(items.c.batch_id.in_(batch_ids))
-    yield from connection.execute(query.execution_options(yield_per=ROWS_AT_ONCE))
+    return streamed(connection, query)
 
 
 def answers_naming(
@@ -39,4 +37,4 @@ def answers_naming(
     answer = func.coalesce(annotations.c.saved, annotations.c.submitted)
     query = select(answer).select_from(annotations.join(assignments))
     query = query.where(assignments.c.batch_id.in_(batch_ids), assignments.c.usable, _mentions(answer, field))
-    yield from connection.scalars(query.execution_options(yield_per=ROWS_AT_ONCE))
+    return (fields for (fields,) in streamed(connection, query))

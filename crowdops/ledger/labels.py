@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, func, select
 from crowdops.ledger.answers import ANSWERS
 from crowdops.ledger.columns import spelt
 from crowdops.ledger.database import Connection
-from crowdops.ledger.rows import Row, chunks, matching, update
+from crowdops.ledger.rows import Row, chunks, matching, streamed, update
 from crowdops.ledger.supply import USABLE_ANSWERS
 from crowdops.ledger.tables import annotations, assignments, batches, decisions, items, labels, workers
 
@@ -161,4 +161,4 @@ def labelled_items(connection: Connection, batch: int | None) -> Iterator[Row]:
     ).select_from(labels.join(items).join(batches))
     if batch is not None:
         query = query.where(items.c.batch_id == batch)
-    yield from connection.execute(query.order_by(items.c.id).execution_options(yield_per=2000))
+    return streamed(connection, query.order_by(items.c.id))

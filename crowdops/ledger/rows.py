@@ -26,6 +26,7 @@ T = TypeVar("T")
 Row: TypeAlias = SqlRow[*tuple[Any, ...]]
 Query: TypeAlias = Select[*tuple[Any, ...]]
 ROWS_A_STATEMENT = 100
+ROWS_STREAMED = 2000
 
 
 def chunks(values: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -73,6 +74,11 @@ def update(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any
         statement = table.update().where(*(table.c[key] == bindparam(f"key_{key}") for key in keys))
         renamed = [{f"key_{name}" if name in keys else name: v for name, v in row.items()} for row in rows]
         connection.execute(statement, renamed)
+
+
+def streamed(connection: Connection, query: Query) -> Iterator[Row]:
+    """The query's rows, with few of them in memory at a time."""
+    yield from connection.execute(query.execution_options(yield_per=ROWS_STREAMED))
 
 
 def matching(
