@@ -197,9 +197,11 @@ def _warnings(campaign: Campaign, task: Task) -> list[str]:
         and not campaign.market.eligible_workers(admission, 1)
     ):
         warnings.append("Nobody here qualifies for this task yet. See `workers invite` and `workers set`.")
+    if not wage or not settings.reward:
+        return warnings
     with campaign.database.read() as connection:
         times = work_seconds(connection, task.name)
-    if wage and settings.reward and len(times) >= ENOUGH_TO_MEASURE:
+    if len(times) >= ENOUGH_TO_MEASURE:
         pace = statistics.median(times)
         if (hourly := int(settings.reward * clock.HOUR / pace)) < wage:
             warnings.append(
